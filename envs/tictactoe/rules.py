@@ -76,16 +76,23 @@ class TicTacToe(Game):
         empty = _empty_cells(state)
         return int(_MEMBERS[empty, random_below(scratch.rng, _COUNT[empty])])
 
+    def play_out(self, state: State, scratch: Scratch, rewards: Rewards) -> bool:
+        # These rules cost less than the tests of its settings in a search's own loop.
+        while self.to_move(state) != NOBODY:
+            self.step(state, self.random_action(state, scratch), rewards)
+        return True
+
     def step(self, state: State, action: int, rewards: Rewards) -> None:
         mover = state[MOVER]
-        state[mover] |= 1 << action
-        state[LAST_CELL] = action
-        if _HAS_LINE[state[mover]]:
+        # Fixed places in the state, since the processor stalls on a store whose place varies.
+        crosses, noughts = state[0] | (1 - mover) << action, state[1] | mover << action
+        state[0], state[1], state[LAST_CELL] = crosses, noughts, action
+        if _HAS_LINE[noughts if mover else crosses]:
             rewards[mover, 0] += 1
             rewards[1 - mover, 0] -= 1
             state[MOVER] = NOBODY
         else:
-            state[MOVER] = 1 - mover if _empty_cells(state) else NOBODY
+            state[MOVER] = NOBODY if crosses | noughts == FULL else 1 - mover
 
     def observe(self, state: State, player: int, observation: Any) -> None:
         own, other = _PLANES[0, state[player]], _PLANES[1, state[1 - player]]

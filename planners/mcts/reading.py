@@ -1,51 +1,74 @@
 """Reads a plan off a searched tree."""
 
 import math
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from ...envs import Game
 from ..agent import Plan, not_a_number
 from ..tree.backup import Valuation
-from ..tree.storage import NODES, NONE, ROOT, Tree, edges_of
+from ..tree.storage import NODES, ROOT, Tree
+
+
+class _Move(NamedTuple):
+    action: int
+    child: int
+    visits: int
+    value: float
+    prior: float
+    proven: bool
 
 
 def read_plan(
     game: Game, tree: Tree, valuation: Valuation, by_value: bool, simulations: int
 ) -> Plan:
-    edges = np.array([edge for edge in edges_of(tree, ROOT) if tree.child[edge] != NONE])
-    children, actions = tree.child[edges], tree.action[edges]
-    objectives = tree.returns[children, tree.mover[ROOT]]
-    values, visits = objectives @ valuation.weights, tree.visits[children]
-    if np.isnan(values).any():
+    moves = _tried_moves(tree, valuation)
+    if any(math.isnan(move.value) for move in moves):
         raise not_a_number(game)
-    proven = tree.proven[edges] != 0
-    best_proven = values.max(where=proven, initial=-math.inf)
-    exact = bool(proven.sum() == tree.edge_count[ROOT] or best_proven >= valuation.sure_win)
+    proven = [move.value for move in moves if move.proven]
+    best_proven = max(proven, default=-math.inf)
+    exact = len(proven) == int(tree.edge_count[ROOT]) or best_proven >= valuation.sure_win
 
     # A move is out once it is proven lost, or no better in the mean than one that is proven.
-    candidates = values >= best_proven
+    candidates = [move for move in moves if move.value >= best_proven]
     if exact:
-        candidates &= proven
-    elif (hopeful := candidates & ~(proven & (values <= valuation.sure_loss))).any():
-        candidates = hopeful
-    # The last key decides first.
-    keys = (visits, tree.prior[edges], values) if by_value else (values, visits)
-    order = np.lexsort((*keys, candidates))
-    chosen = order[-1]
+        candidates = [move for move in candidates if move.proven]
+    else:
+        loss = valuation.sure_loss
+        hopeful = [move for move in candidates if not (move.proven and move.value <= loss)]
+        candidates = hopeful or candidates
+    order = attrgetter("value", "prior", "visits") if by_value else attrgetter("visits", "value")
+    chosen = max(reversed(candidates), key=order)
 
-    policy, action_values = np.zeros(game.traits.actions), np.full(game.traits.actions, math.nan)
-    all_visits = np.zeros(game.traits.actions, np.int64)
-    policy[actions] = visits * candidates / visits[candidates].sum()
-    action_values[actions], all_visits[actions] = values, visits
+    actions, total = game.traits.actions, sum(move.visits for move in candidates)
+    policy, values, visits = [0.0] * actions, [math.nan] * actions, [0] * actions
+    for move in moves:
+        values[move.action], visits[move.action] = move.value, move.visits
+    for move in candidates:
+        policy[move.action] = move.visits / total
+    objectives = tree.returns[chosen.child, tree.mover[ROOT]].tolist()
     return Plan(
-        action=int(actions[chosen]),
-        value=float(values[chosen]),
-        policy=policy,
-        action_values=action_values,
-        objectives=dict(zip(game.traits.objectives, objectives[chosen].tolist(), strict=True)),
+        action=chosen.action,
+        value=chosen.value,
+        policy=np.array(policy),
+        action_values=np.array(values),
+        objectives=dict(zip(game.traits.objectives, objectives, strict=True)),
         exact=exact,
-        visits=all_visits,
+        visits=np.array(visits, np.int64),
         simulations=simulations,
         nodes=int(tree.counters[NODES]),
     )
+
+
+def _tried_moves(tree: Tree, valuation: Valuation) -> list[_Move]:
+    """As plain numbers: on so few, NumPy's calls would be a tenth of a short search."""
+    first = int(tree.first_edge[ROOT])
+    edges = slice(first, first + int(tree.edge_count[ROOT]))
+    children = np.maximum(tree.child[edges], ROOT)  # the root stands in for a missing child
+    values = tree.returns[children, tree.mover[ROOT]] @ valuation.weights
+    actions, priors, proven = tree.action[edges], tree.prior[edges], tree.proven[edges]
+    columns = actions, children, tree.visits[children], values, priors, proven
+    moves = map(_Move, *(column.tolist() for column in columns))
+    return [move for move in moves if move.child != ROOT]

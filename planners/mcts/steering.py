@@ -11,11 +11,12 @@ from ...envs.randomness import Rng
 from ..tree.backup import Trail, Valuation, back_up
 from ..tree.rave import select_by_rave
 from ..tree.selection import select_by_ucb, select_outcome, sibling_spread
-from ..tree.storage import Tree, has_room
+from ..tree.storage import Tree, has_room, prefetch_node
 from .options import Options, Worker
 
 
 def _choose_edge(tree: Tree, valuation: Valuation, options: Options, rng: Rng, node: int) -> int:
+    prefetch_node(tree, node)
     if tree.mover[node] == CHANCE:
         return select_outcome(tree, node, options.salt)
     spread = valuation.win - valuation.loss

@@ -32,18 +32,23 @@ def select_by_rave(
         guess = loss + (win - loss) * tree.prior[edge] / (1 + tree.prior[edge])
         mean = (tree.tries[edge] * tree.value[edge] + _PRIOR_VISITS * guess) / visits
         trust = rave_visits / (rave_visits + visits + rave_visits * visits / equivalence)
-        score = mean + trust * (tree.rave_value[edge] - mean) + bonus / math.sqrt(visits)
+        score = mean + trust * (tree.rave_value[edge] - mean)
+        if bonus:
+            score += bonus / math.sqrt(visits)
         if tree.proven[edge]:
             score = tree.value[edge] if tree.value[edge] > valuation.sure_loss else -math.inf
-        if score > best_score or best == NONE:
-            best, best_score = edge, score
+        is_better = (score > best_score) | (best == NONE)
+        best, best_score = best + is_better * (edge - best), max(score, best_score)
     return best
 
 
 def credit_later_moves(tree: Tree, node: int, first_player: Column, value: float) -> None:
     """`first_player` says who first took each action from this node on. Needs no lock: a lost
     update leaves a mean a mean."""
+    mover = tree.mover[node]
     for edge in edges_of(tree, node):
-        if first_player[tree.action[edge]] == tree.mover[node]:
-            tree.rave_visits[edge] += 1
-            tree.rave_value[edge] += (value - tree.rave_value[edge]) / tree.rave_visits[edge]
+        # Half are, and a branch would be guessed wrong as often.
+        is_credited = first_player[tree.action[edge]] == mover
+        visits = tree.rave_visits[edge] + is_credited
+        tree.rave_visits[edge] = visits
+        tree.rave_value[edge] += is_credited * (value - tree.rave_value[edge]) / max(visits, 1)

@@ -9,7 +9,7 @@ from .storage import NONE, Tree, edges_of
 
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 # Roots and logarithms were much of a simulation in a small game, and most counts are small.
-_TABULATED = 1024
+_TABULATED = 16_384
 _COUNTS = np.arange(_TABULATED).clip(min=1)
 _OVER_ROOT, _ROOT_OF_LOG = 1 / np.sqrt(_COUNTS), np.sqrt(np.log(_COUNTS))
 
@@ -24,7 +24,8 @@ def select_by_ucb(
     tries, value, proven = tree.tries, tree.value, tree.proven
     bonus = reach * _root_of_log(tree.visits[node])
     best, best_score = NONE, -math.inf
-    for edge in edges_of(tree, node):
+    edges = edges_of(tree, node)
+    for edge in range(edges.stop - 1, edges.start - 1, -1):  # backwards, so the first wins a tie
         if tries[edge] == 0:
             if can_grow:
                 return select_untried(tree, node, rng)
@@ -34,7 +35,7 @@ def select_by_ucb(
         else:
             score = value[edge] + bonus * _over_root(tries[edge])
         # Arithmetic instead of a branch, which the processor would often guess wrong.
-        is_better = (score > best_score) | (best == NONE)
+        is_better = not score < best_score
         best, best_score = best + is_better * (edge - best), max(score, best_score)
     return best
 

@@ -12,7 +12,7 @@ import numpy as np
 from ...envs import UsageError
 from ...envs.compiling import by_reference
 from ..buffers import Column
-from .atomics import exchange, fence, increment
+from .instructions import exchange, fence, increment, prefetch
 
 ROOT = 0
 NONE = -1
@@ -191,6 +191,13 @@ def edges_of(tree: Tree, node: int) -> range:
     count = tree.edge_count[node]
     fence()
     return range(tree.first_edge[node], tree.first_edge[node] + count)
+
+
+def prefetch_node(tree: Tree, node: int) -> None:
+    """What is read after a node's selection, so that it arrives during it."""
+    prefetch(tree.action, tree.first_edge[node])
+    prefetch(tree.child, tree.first_edge[node])
+    prefetch(tree.returns, node)
 
 
 def edge_by_action(tree: Tree, node: int, action: int) -> int:
