@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..envs import Episode, Game, Position
 from ..envs.errors import check_seed
+from ..envs.randomness import draw_seed
 from ..planners import Agent, Plan
 from ..planners.human import Human
 
@@ -130,7 +131,7 @@ class Session:
     def _start_thinking(self) -> None:
         if self._needs_reset:  # only now is no planner at work
             for agent in (*self._agents, self._adviser):
-                agent.reset(int(self._random.integers(2**63)))
+                agent.reset(draw_seed(self._random))
             self._needs_reset = False
         if self.is_humans_turn and not self._wants_hint:
             return

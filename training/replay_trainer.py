@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from ..arena import Workers
+from ..envs.randomness import draw_seed
 from ..planners import make_agent
 from ..planners.networks.checkpoints import Tensors, new_network
 from .grading import grade
@@ -38,7 +39,7 @@ class ReplayTrainer(Trainer):
         self.learner, self.recipe = learner, learner.recipe
         recipe, random = learner.recipe, self.random(_START)
         design = recipe.design(self.domain)
-        self.network = new_network(learner.name, design, int(random.integers(2**63))).to(device)
+        self.network = new_network(learner.name, design, draw_seed(random)).to(device)
         self._optimiser = new_adam(self.network.parameters(), recipe.weight_decay)
         self._bookmarks = [new_bookmark(random) for _ in range(recipe.games)]
         self.replay = self._new_replay()
@@ -124,7 +125,7 @@ class ReplayTrainer(Trainer):
         shifts = [
             Shift(
                 group,
-                int(random.integers(2**63)),
+                draw_seed(random),
                 weights,
                 [self._bookmarks[lane] for lane in lanes[group]],
                 (replay.observations(rows, recipe.frames), replay.masks(rows))

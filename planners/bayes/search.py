@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...envs import Game, Position, UsageError
 from ...envs.compiling import is_compiled, specialise
 from ...envs.game import new_scratch
-from ...envs.randomness import new_rng
+from ...envs.randomness import draw_seed, new_rng
 from ..budget import Budget
 from ..buffers import for_kernels, new_states
 from ..tree.storage import ROOT, add_node, clear_tree, new_tree
@@ -81,7 +81,7 @@ class Search:
         beliefs.outside_precision[0] = model.prior_precision
         beliefs.outside_shift[0] = model.prior_precision * model.prior_mean
         worker.states[START] = position.state
-        worker.scratch.rng[0] = random.integers(2**63)
+        worker.scratch.rng[0] = draw_seed(random)
         records = for_kernels(game, tree), for_kernels(game, beliefs), for_kernels(game, model)
         budget.spend(functools.partial(self._simulate, *records, worker))
         if beliefs.tallies[BAD_RESULTS]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ...envs import NOBODY, Game, Position
 from ...envs.compiling import specialise
+from ...envs.randomness import draw_seed
 from ..buffers import Column, States, clear, copy_state, weigh, whole
 from ..networks.inputs import Arrays
 from .forest import Forest, Leaves
@@ -56,7 +57,7 @@ class MixedModel(RulesModel):
     def describe(self, forest: Forest, first: int, last: int, leaves: Leaves) -> None:
         super().describe(forest, first, last, leaves)
         if self._mix:
-            self._bench.scratch.rng[0] = self.guide.random.integers(2**63)
+            self._bench.scratch.rng[0] = draw_seed(self.guide.random)
             self._roll(self._states, forest, self._bench, first, last, self._mix, leaves.values)
 
     def _set_up(self, forest: Forest, leaves: Leaves) -> None:

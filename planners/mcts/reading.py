@@ -1,7 +1,7 @@
 """Reads a plan off a searched tree."""
 
 import math
-from operator import attrgetter
+from operator import attrgetter, mul
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +9,13 @@ import numpy as np
 from ...envs import Game
 from ..agent import Plan, not_a_number
 from ..tree.backup import Valuation
-from ..tree.storage import NODES, ROOT, Tree
+from ..tree.storage import NODES, NONE, ROOT, Tree, edges_of
 
 
 class _Move(NamedTuple):
     action: int
-    child: int
     visits: int
+    gains: list[float]  # by objective
     value: float
     prior: float
     proven: bool
@@ -48,13 +48,12 @@ def read_plan(
         values[move.action], visits[move.action] = move.value, move.visits
     for move in candidates:
         policy[move.action] = move.visits / total
-    objectives = tree.returns[chosen.child, tree.mover[ROOT]].tolist()
     return Plan(
         action=chosen.action,
         value=chosen.value,
         policy=np.array(policy),
         action_values=np.array(values),
-        objectives=dict(zip(game.traits.objectives, objectives, strict=True)),
+        objectives=dict(zip(game.traits.objectives, chosen.gains, strict=True)),
         exact=exact,
         visits=np.array(visits, np.int64),
         simulations=simulations,
@@ -63,12 +62,19 @@ def read_plan(
 
 
 def _tried_moves(tree: Tree, valuation: Valuation) -> list[_Move]:
-    """As plain numbers: on so few, NumPy's calls would be a tenth of a short search."""
-    first = int(tree.first_edge[ROOT])
-    edges = slice(first, first + int(tree.edge_count[ROOT]))
-    children = np.maximum(tree.child[edges], ROOT)  # the root stands in for a missing child
-    values = tree.returns[children, tree.mover[ROOT]] @ valuation.weights
-    actions, priors, proven = tree.action[edges], tree.prior[edges], tree.proven[edges]
-    columns = actions, children, tree.visits[children], values, priors, proven
-    moves = map(_Move, *(column.tolist() for column in columns))
-    return [move for move in moves if move.child != ROOT]
+    """As plain numbers: after a search has emptied the caches, each of NumPy's functions costs as
+    much as a hundred simulations of a small game."""
+    mover, weights, moves = tree.mover.item(ROOT), valuation.weights.tolist(), []
+    for edge in edges_of(tree, ROOT):
+        if (child := tree.child.item(edge)) != NONE:
+            gains = tree.returns[child, mover].tolist()
+            move = _Move(
+                action=tree.action.item(edge),
+                visits=tree.visits.item(child),
+                gains=gains,
+                value=sum(map(mul, weights, gains)),
+                prior=tree.prior.item(edge),
+                proven=bool(tree.proven.item(edge)),
+            )
+            moves.append(move)
+    return moves

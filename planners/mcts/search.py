@@ -12,7 +12,7 @@ from ...envs import NOBODY, Game, Position
 from ...envs.compiling import is_compiled, specialise
 from ...envs.game import State, new_scratch
 from ...envs.position import is_same_state
-from ...envs.randomness import new_rng
+from ...envs.randomness import draw_seed, new_rng
 from ...envs.referee import referee_of
 from ..agent import Plan
 from ..budget import Budget, Work
@@ -106,7 +106,7 @@ class Search:
         known_line: list[int],
     ) -> None:
         """`known_line` is a puzzle's line from here, which a new tree starts with."""
-        salt, searched = int(random.integers(2**63)), self._searched_game
+        salt, searched = draw_seed(random), self._searched_game
         table = self._guidance.lookup(self.game, weights)
         if isinstance(searched, GuidedGame):
             searched.prepare(weights, random)
@@ -119,7 +119,7 @@ class Search:
             plant(searched, self.tree, self.valuation, options, trail, state, known_line)
         for worker in self._workers:
             worker.states[START] = self._state_of(position)
-            worker.scratch.rng[:2] = random.integers(2**63)
+            worker.scratch.rng[0] = worker.scratch.rng[1] = draw_seed(random)
         budget.spend_together(self._works(options, table))
         # Set last: an interrupted search may have left the tree half updated.
         self._root = position
@@ -158,7 +158,7 @@ class Search:
 
     def _move_root(self, position: Position, weights: NDArray[np.float64], seed: int) -> None:
         tree, root = self.tree, NONE
-        if np.array_equal(weights, self.valuation.weights):
+        if weights.tolist() == self.valuation.weights.tolist():
             root = self._find(position)
         else:
             self.valuation = self._valuation(weights)

@@ -120,8 +120,8 @@ def _staggered(length: int, kind: type, cache_lines: int) -> Column:
 
 
 def clear_tree(tree: Tree) -> None:
-    tree.counters[:] = 0
-    tree.extremes[:] = np.inf, -np.inf
+    tree.counters.fill(0)
+    tree.extremes[0], tree.extremes[1] = np.inf, -np.inf
 
 
 def lock(tree: Tree) -> None:

@@ -15,6 +15,7 @@ from ...arena import Workers
 from ...envs import UsageError
 from ...envs.files import PathLike
 from ...envs.go import Go
+from ...envs.randomness import draw_seed
 from ...planners.networks.alphago import AlphaGoNetwork
 from ...planners.networks.checkpoints import Tensors, new_network
 from ...planners.networks.policy_value import PolicyValueNetwork
@@ -70,7 +71,7 @@ class AlphaGoTrainer(Trainer):
         if not records:
             raise UsageError("alphago learns from SGF files; name some with --records (records=)")
         self.recipe, self._game, self._turner = recipe, domain.game, Turner(domain, 1)
-        first = int(self.random(_START).integers(2**63))
+        first = draw_seed(self.random(_START))
         network = new_network("alphago", recipe.design(domain), first)
         self.network = cast(AlphaGoNetwork, network.to(device))
         self._records = read_records(self._game, records, recipe.held_out)
@@ -225,7 +226,7 @@ class AlphaGoTrainer(Trainer):
         bouts = []
         for group, share in enumerate(np.array_split(np.arange(recipe.games), groups)):
             rival = None if stage == VALUE else self._rivals[random.integers(len(self._rivals))]
-            seed = int(random.integers(2**63))
+            seed = draw_seed(random)
             bouts.append(Bout(group, seed, len(share), recipe.temperature, ours, rival))
         harvests = sorted(workers.run(bouts), key=lambda harvest: harvest[0])
         lessons = self._lessons_of([game for _, games in harvests for game in games])
