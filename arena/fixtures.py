@@ -82,7 +82,7 @@ class Played(NamedTuple):
     gif: bytes | None
 
 
-class Table:
+class FixtureJob:
     """The job that plays fixtures. It makes each agent once, and resets it for every game."""
 
     def __init__(

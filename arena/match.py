@@ -14,7 +14,7 @@ from ..envs.records import GameRecord, check_recordable
 from ..envs.specs import format_spec
 from ..planners import Agent
 from .entrants import enter
-from .fixtures import MAX_GAMES, Fixture, GameResult, Table
+from .fixtures import MAX_GAMES, Fixture, FixtureJob, GameResult
 from .pool import Pool
 from .tally import Tally
 
@@ -96,7 +96,7 @@ class Match:
         numbers = range(first, first + check_int("games", games, 1, MAX_GAMES))
         self.fixtures = [Fixture(tuple(range(seats)), number) for number in numbers]
         gifs = range(0) if record is None else numbers
-        self._table = Table(self.game, self.entrants, seed=seed, openings=openings, gifs=gifs)
+        self._job = FixtureJob(self.game, self.entrants, seed=seed, openings=openings, gifs=gifs)
         self._folder = None if record is None else self._prepare(record, numbers)
         self._results: dict[Fixture, GameResult] = {}
         self.first_record: GameRecord | None = None
@@ -106,7 +106,7 @@ class Match:
     ) -> MatchResult:
         """Play the games that remain, calling `on_game` as each one ends."""
         remaining = [fixture for fixture in self.fixtures if fixture not in self._results]
-        with self._table.play(remaining, workers) as games:
+        with self._job.play(remaining, workers) as games:
             for result, record, gif in games:
                 if self._folder is not None and gif is not None:
                     self._write(self._folder / _stem(result.fixture.number), record, gif)
@@ -122,8 +122,8 @@ class Match:
         return MatchResult(
             game=format_spec(self.game.name, self.game.settings),
             agents=tuple(entrant.spec for entrant in self.entrants),
-            seed=self._table.seed,
-            openings=self._table.openings,
+            seed=self._job.seed,
+            openings=self._job.openings,
             results=tuple(self._results[fixture] for fixture in sorted(self._results)),
         )
 

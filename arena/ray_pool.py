@@ -22,9 +22,7 @@ class RayPool(Pool):
         if workers is not None:
             workers = check_int("workers", workers, 1, MAX_WORKERS)
         if importlib.util.find_spec("ray") is None:
-            raise UsageError(
-                'a cluster needs Ray; run pip install ".[cluster]" in the planzoo checkout'
-            )
+            raise UsageError('a cluster needs Ray; run pip install "planzoo[cluster]"')
         from . import ray_actors
 
         ray_actors.connect(address)

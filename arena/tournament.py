@@ -15,7 +15,7 @@ from ..envs.files import PathLike
 from ..envs.specs import format_spec
 from ..planners import Agent
 from .entrants import enter, labels_of
-from .fixtures import MAX_GAMES, Fixture, GameResult, Table
+from .fixtures import MAX_GAMES, Fixture, FixtureJob, GameResult
 from .ledger import MAX_STORED_GAMES, Ledger
 from .match import MatchResult
 from .pool import Pool
@@ -117,12 +117,14 @@ class Tournament:
         numbers = range(check_int("games", games, 1, most // len(pairs)))
         # Round by round, so that a tournament cut short is still even.
         self.fixtures = [Fixture(pair, number) for number in numbers for pair in pairs]
-        self._table = Table(self.game, self.entrants, seed=seed, openings=openings, forfeits=True)
+        self._job = FixtureJob(
+            self.game, self.entrants, seed=seed, openings=openings, forfeits=True
+        )
         self._terms: dict[str, Any] = {
             "game": format_spec(self.game.name, self.game.settings),
             "agents": tuple(labels_of(self.entrants)),
-            "seed": self._table.seed,
-            "openings": self._table.openings,
+            "seed": self._job.seed,
+            "openings": self._job.openings,
         }
         self._ledger = None if file is None else Ledger(file, **self._terms)
         stored = [] if self._ledger is None else self._ledger.read()
@@ -134,7 +136,7 @@ class Tournament:
         """Play the games that remain, calling `on_game` as each one ends."""
         remaining = [fixture for fixture in self.fixtures if fixture not in self._results]
         next_save = 0.0
-        with self._table.play(remaining, workers) as games:
+        with self._job.play(remaining, workers) as games:
             try:
                 for result, _, _ in games:
                     self._results[result.fixture] = result

@@ -37,7 +37,7 @@ def replay(
 
     if gif is not None:
         prepare_new_file(gif, overwrite)
-    records = load_records(file, number)
+    records = load_records(file, number, most=None if as_json else 2)
     record = records[0]
     if isinstance(record, GameRecord):
         game = record.make_game(trusted=trust)
@@ -46,7 +46,7 @@ def replay(
         summary = {**vars(record), "finished": last.is_over, "final_position": str(last)}
     else:
         if len(records) > 1 and (gif is not None or not as_json):
-            note(f"This is the first of {len(records)} games; --game N shows another.")
+            note("This is the first of several games; --game N shows another.")
         game = record.make_game()
         summary = {"games": [each.summary() for each in records if isinstance(each, SgfGame)]}
     if gif is not None:

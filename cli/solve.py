@@ -65,18 +65,21 @@ def solve(
                     memory_mb=solver.MEMORY_MB if memory_mb is None else memory_mb,
                     progress=show,
                 )
-            if out is not None:
-                table.save(out, overwrite=overwrite)
         except KeyboardInterrupt:
             note("Interrupted, so there is no table.")
             raise typer.Exit(INTERRUPTED) from None
         has_one_start = moves is not None or len(list(itertools.islice(rules.starts(), 2))) == 1
         entry = table.probe(start) if has_one_start else None
-    result = {"game": game, **table.summary(), "start": entry and entry._asdict(), "file": out}
-    if as_json:
-        print_json(result)
-    else:
-        _print_result(result, start)
+    result = {"game": game, **table.summary(), "start": entry and entry._asdict(), "file": None}
+    try:
+        if out is not None:
+            table.save(out, overwrite=overwrite)
+            result["file"] = out
+    finally:  # a failed save leaves the answer
+        if as_json:
+            print_json(result)
+        else:
+            _print_result(result, start)
 
 
 def _parse_weights(text: str) -> Any:

@@ -19,9 +19,9 @@ from .batch_kernels import (
     SKIP,
     TERMINATED,
     UNDECLARED_CHANCE,
+    Columns,
     Numbers,
-    Rules,
-    Table,
+    Terms,
     draw_below,
     slot_type,
 )
@@ -62,7 +62,7 @@ class Batch:
         varies = type(game).for_episode is not Game.for_episode
         self._starts_in_python = varies or not is_compiled(game)
         start = self._start if is_compiled(game) else ()
-        self._rules = Rules(
+        self._terms = Terms(
             seat=seat,
             max_moves=game.traits.max_moves,
             max_turns=NO_LIMIT if max_turns is None else max_turns,
@@ -70,7 +70,7 @@ class Batch:
             plays_randomly=others.plays_randomly,
             scratch=new_scratch(game, np.zeros(1, np.int64)),
         )
-        self.table = _new_table(game, self._start, count)
+        self.columns = _new_columns(game, self._start, count)
         space = game.traits.observation_space
         self._names = list(space.spaces) if isinstance(space, spaces.Dict) else None
         parts = parts_of(space)
@@ -79,31 +79,31 @@ class Batch:
     def seed(self, row: int, generator: np.random.Generator) -> None:
         """`generator` draws the row's levels, and seeds its stream of everything else."""
         self.generators[row] = generator
-        self.table.slots["rng"][row] = new_rng(generator)[0]
+        self.columns.slots["rng"][row] = new_rng(generator)[0]
 
     def seed_for_others(self) -> int:
         """A seed that follows from the first row's, and draws nothing."""
-        return int(self.table.slots["rng"][0, 0]) % 2**64
+        return int(self.columns.slots["rng"][0, 0]) % 2**64
 
     def face(self, others: Others) -> None:
         """Draw each row's opponent from another pool, from the next move on."""
         self._others = others
-        self._rules = self._rules._replace(plays_randomly=others.plays_randomly)
-        for slot in self.table.slots:
+        self._terms = self._terms._replace(plays_randomly=others.plays_randomly)
+        for slot in self.columns.slots:
             slot["opponent"] = draw_below(slot["rng"], len(others.plays_randomly))
 
     def advance(self, orders: Numbers) -> None:
         """Give each row the learner's action, `RESTART` or `SKIP`; then play to its next turn."""
         false_starts = 0
         while self._run(orders):
-            stops = self.table.stops
+            stops = self.columns.stops
             if (stops == UNDECLARED_CHANCE).any():
                 raise UsageError(f"{self.game.name} lets chance move, but declares chance='none'")
             orders = np.full(len(stops), SKIP)
             if (stops == HISTORY_FULL).any():
-                room = self.table.histories.shape[1]
-                longer = np.pad(self.table.histories, ((0, 0), (0, room)))
-                self.table = self.table._replace(histories=longer)
+                room = self.columns.histories.shape[1]
+                longer = np.pad(self.columns.histories, ((0, 0), (0, room)))
+                self.columns = self.columns._replace(histories=longer)
                 orders[stops == HISTORY_FULL] = RESUME
             if (stops == OVER_UNPLAYED).any():
                 orders[stops == OVER_UNPLAYED] = RESTART
@@ -111,7 +111,7 @@ class Batch:
                 if false_starts == MAX_FALSE_STARTS:
                     raise never_moves(self.game)
             waiting = np.flatnonzero(stops == OPPONENT_TO_MOVE)
-            members = self.table.slots["opponent"][waiting]
+            members = self.columns.slots["opponent"][waiting]
             for member in np.unique(members).tolist():
                 rows = waiting[members == member]
                 orders[rows] = self._others.answer(member, self, rows)
@@ -121,25 +121,27 @@ class Batch:
         arrays = [np.zeros((len(rows), *shape), dtype) for shape, dtype in self._layouts]
         out = arrays[0] if self._names is None else tuple(arrays)
         referee = referee_of(self.game)
-        referee.call(kernels.observe, self.games.table, self.table, rows, as_chooser, out)
+        referee.call(kernels.observe, self.games.table, self.columns, rows, as_chooser, out)
         return out if self._names is None else dict(zip(self._names, arrays, strict=True))
 
     def history(self, row: int) -> tuple[int, ...]:
-        return tuple(self.table.histories[row, : self.table.slots["history_length"][row]].tolist())
+        return tuple(
+            self.columns.histories[row, : self.columns.slots["history_length"][row]].tolist()
+        )
 
     def position(self, row: int) -> Position:
         """The position for whoever is to choose in that row."""
-        chooser = int(self.table.slots["chooser"][row])
+        chooser = int(self.columns.slots["chooser"][row])
         player = chooser if self.game.hides_choices and chooser >= 0 else None
-        state = self.table.states[row]
+        state = self.columns.states[row]
         return Position(self.games[row], state, history=self.history(row), player=player)
 
     def _run(self, orders: Numbers) -> int:
         if self._starts_in_python:
-            is_over = (self.table.stops >= TERMINATED) & (self.table.stops <= FORFEITED)
+            is_over = (self.columns.stops >= TERMINATED) & (self.columns.stops <= FORFEITED)
             for row in np.flatnonzero((orders == RESTART) | (is_over & (orders != SKIP))).tolist():
                 self._deal(row)
-        arguments = (self.games.table, self._rules, self.table, orders)
+        arguments = (self.games.table, self._terms, self.columns, orders)
         return int(referee_of(self.game).call(kernels.advance, *arguments))
 
     def _deal(self, row: int) -> None:
@@ -156,12 +158,12 @@ class Batch:
                 "give them one size"
             )
         self.games[row] = game
-        self.table.states[row] = state
+        self.columns.states[row] = state
 
 
-def _new_table(game: Game, start: Any, count: int) -> Table:
+def _new_columns(game: Game, start: Any, count: int) -> Columns:
     room = min(game.traits.max_moves + 1, _FIRST_HISTORY_ROOM)
-    return Table(
+    return Columns(
         states=np.tile(start, (count, 1)) if is_compiled(game) else [start] * count,
         slots=np.zeros(count, slot_type(game)),
         histories=np.zeros((count, room), np.int32),

@@ -40,7 +40,7 @@ def slot_type(game: Game) -> np.dtype[np.void]:
 
 
 @by_reference
-class Rules(NamedTuple):
+class Terms(NamedTuple):
     """What is the same in every row."""
 
     seat: int  # the learner's, or ANY_SEAT
@@ -52,7 +52,7 @@ class Rules(NamedTuple):
 
 
 @by_reference
-class Table(NamedTuple):
+class Columns(NamedTuple):
     """One row per game."""
 
     states: Any
@@ -64,36 +64,36 @@ class Table(NamedTuple):
     won: NDArray[np.bool_]  # in a one-player game
 
 
-def advance(like: Game, games: Any, rules: Rules, table: Table, orders: Numbers) -> int:
+def advance(like: Game, games: Any, terms: Terms, columns: Columns, orders: Numbers) -> int:
     """Carry out each row's order and play on until it stops. Returns how many rows need help."""
     needy = 0
     for row in range(len(orders)):
-        order, last_stop = orders[row], table.stops[row]
+        order, last_stop = orders[row], columns.stops[row]
         if order == SKIP:
             continue
-        game, state, slot = game_in(like, games, row), table.states[row], table.slots[row]
-        rules.scratch.rng[0] = slot["rng"][0]
+        game, state, slot = game_in(like, games, row), columns.states[row], columns.slots[row]
+        terms.scratch.rng[0] = slot["rng"][0]
         action, is_legal = NO_CHOICE, True
         if order == RESTART or TERMINATED <= last_stop <= FORFEITED:
-            _restart(game, state, rules, slot)
+            _restart(game, state, terms, slot)
         elif order != RESUME:
             slot["turns"] += last_stop == LEARNER_TO_MOVE
             action = _choose(game, slot, slot["chooser"], int(order))
-            is_legal = table.masks[row, order] != 0
-        history = table.histories[row]
-        stop = _play_on(game, state, rules, slot, history, action) if is_legal else FORFEITED
-        slot["rng"][0] = rules.scratch.rng[0]
-        needy += _report(game, state, rules, table, row, stop) >= OPPONENT_TO_MOVE
+            is_legal = columns.masks[row, order] != 0
+        history = columns.histories[row]
+        stop = _play_on(game, state, terms, slot, history, action) if is_legal else FORFEITED
+        slot["rng"][0] = terms.scratch.rng[0]
+        needy += _report(game, state, terms, columns, row, stop) >= OPPONENT_TO_MOVE
     return needy
 
 
 def observe(
-    like: Game, games: Any, table: Table, rows: Numbers, as_chooser: bool, out: Any
+    like: Game, games: Any, columns: Columns, rows: Numbers, as_chooser: bool, out: Any
 ) -> None:
     for place in range(len(rows)):
         row = rows[place]
-        player = table.slots[row]["chooser"] if as_chooser else table.slots[row]["seat"]
-        game_in(like, games, row).observe(table.states[row], int(player), row_of(out, place))
+        player = columns.slots[row]["chooser"] if as_chooser else columns.slots[row]["seat"]
+        game_in(like, games, row).observe(columns.states[row], int(player), row_of(out, place))
 
 
 def draw_below(rng: Any, limit: int) -> int:
@@ -101,12 +101,12 @@ def draw_below(rng: Any, limit: int) -> int:
     return random_below(rng, limit) if limit > 1 else 0
 
 
-def _restart(game: Game, state: State, rules: Rules, slot: Slot) -> None:
-    for index in range(len(rules.start)):
-        state[index] = rules.start[index]
-    rng = rules.scratch.rng
-    slot["seat"] = draw_below(rng, game.player_count) if rules.seat == ANY_SEAT else rules.seat
-    slot["opponent"] = draw_below(rng, len(rules.plays_randomly))
+def _restart(game: Game, state: State, terms: Terms, slot: Slot) -> None:
+    for index in range(len(terms.start)):
+        state[index] = terms.start[index]
+    rng = terms.scratch.rng
+    slot["seat"] = draw_below(rng, game.player_count) if terms.seat == ANY_SEAT else terms.seat
+    slot["opponent"] = draw_below(rng, len(terms.plays_randomly))
     slot["moves"] = slot["turns"] = slot["history_length"] = 0
     for player in range(game.player_count):
         slot["choices"][player] = NO_CHOICE
@@ -123,25 +123,25 @@ def _choose(game: Game, slot: Slot, player: int, action: int) -> int:
     return NO_CHOICE
 
 
-def _play_on(game: Game, state: State, rules: Rules, slot: Slot, history: Any, action: int) -> int:
+def _play_on(game: Game, state: State, terms: Terms, slot: Slot, history: Any, action: int) -> int:
     """Play `action`, if any, then chance and random opponents. Returns why that had to stop."""
     rewards, length, stop = slot["unpaid"][:], int(slot["history_length"]), HISTORY_FULL
     while length < len(history):
         if action == NO_CHOICE:
             mover = game.to_move(state)
             if game.has_chance and mover == CHANCE:
-                history[length] = game.resolve_chance(state, rules.scratch, rewards)
+                history[length] = game.resolve_chance(state, terms.scratch, rewards)
                 length += 1
                 continue
             chooser = _next_chooser(game, state, slot, mover)
             if game.hides_choices and chooser == EVERYONE_CHOSE:
                 action, slot["choices"][mover] = int(slot["choices"][mover]), NO_CHOICE
             else:
-                reason = _reason_to_stop(game, state, rules, slot, chooser)
+                reason = _reason_to_stop(game, state, terms, slot, chooser)
                 if reason != NO_REASON:
                     stop, slot["chooser"] = reason, chooser
                     break
-                action = _choose(game, slot, chooser, game.random_action(state, rules.scratch))
+                action = _choose(game, slot, chooser, game.random_action(state, terms.scratch))
                 if game.hides_choices:
                     continue
         game.step(state, action, rewards)
@@ -161,35 +161,35 @@ def _next_chooser(game: Game, state: State, slot: Slot, mover: int) -> int:
     return EVERYONE_CHOSE
 
 
-def _reason_to_stop(game: Game, state: State, rules: Rules, slot: Slot, chooser: int) -> int:
+def _reason_to_stop(game: Game, state: State, terms: Terms, slot: Slot, chooser: int) -> int:
     if chooser < 0:
         return TERMINATED if chooser == NOBODY else UNDECLARED_CHANCE
     if not game.is_playing(state, int(slot["seat"])):
         return TERMINATED
-    if slot["moves"] >= rules.max_moves:
+    if slot["moves"] >= terms.max_moves:
         return TRUNCATED
     if chooser == slot["seat"]:
-        return TRUNCATED if slot["turns"] == rules.max_turns else LEARNER_TO_MOVE
-    return NO_REASON if rules.plays_randomly[slot["opponent"]] else OPPONENT_TO_MOVE
+        return TRUNCATED if slot["turns"] == terms.max_turns else LEARNER_TO_MOVE
+    return NO_REASON if terms.plays_randomly[slot["opponent"]] else OPPONENT_TO_MOVE
 
 
-def _report(game: Game, state: State, rules: Rules, table: Table, row: int, stop: int) -> int:
+def _report(game: Game, state: State, terms: Terms, columns: Columns, row: int, stop: int) -> int:
     """Write down what Python reads of a row that has stopped, and return its final `stop`."""
-    slot, mask = table.slots[row], table.masks[row]
+    slot, mask = columns.slots[row], columns.masks[row]
     has_moved = slot["turns"] > 0
     if stop in (TERMINATED, TRUNCATED) and not has_moved:
         stop = OVER_UNPLAYED
-    table.stops[row] = stop
+    columns.stops[row] = stop
     if stop in (LEARNER_TO_MOVE, OPPONENT_TO_MOVE):
-        game.mark_legal(state, rules.scratch.actions, mask)
+        game.mark_legal(state, terms.scratch.actions, mask)
     else:
         mask[:] = 0
     if game.player_count == 1:
-        table.won[row] = stop == TERMINATED and game.has_won(state, 0)
+        columns.won[row] = stop == TERMINATED and game.has_won(state, 0)
     if stop < OPPONENT_TO_MOVE:
         # What is earned before the learner's first move is paid along with it.
         for objective in range(game.objective_count):
             gain = slot["unpaid"][slot["seat"], objective] if has_moved else 0.0
-            table.earned[row, objective] = gain
+            columns.earned[row, objective] = gain
             slot["unpaid"][slot["seat"], objective] -= gain
     return stop

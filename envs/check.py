@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import inspect
 import pickle
 import random
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from gymnasium import spaces
 
 from .compiling import is_compiled
 from .errors import UsageError, check_int, check_seed
-from .game import CHANCE, NOBODY, Game, Rewards, State, Symmetry
+from .game import CHANCE, NOBODY, Game, Rewards, State, Symmetry, unwritten_rules
 from .inspector import CompiledInspector, FaultError, Inspector, Portrait
 from .registry import make_game
 from .traits import Traits, parts_of
@@ -79,9 +78,8 @@ def check_game(
 
 def _instance(game: Game | type[Game] | str) -> Game:
     if isinstance(game, type) and issubclass(game, Game):
-        if inspect.isabstract(game):
-            missing = ", ".join(sorted(game.__abstractmethods__))
-            raise BrokenGameError(f"{game.__name__} has yet to define {missing}")
+        if problem := unwritten_rules(game):
+            raise BrokenGameError(problem)
         return game()
     if not isinstance(game, Game | str):
         raise UsageError(f"check_game takes a Game, its class or its spec, not {game!r}")

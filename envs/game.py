@@ -248,6 +248,12 @@ class Game(ABC):
 _PER_PROCESS = ("_packed", "_referee")
 
 
+def unwritten_rules(game_class: type[Game]) -> str | None:
+    """What keeps the class from being made, if anything."""
+    missing = ", ".join(sorted(game_class.__abstractmethods__))
+    return f"{game_class.__name__} has yet to define {missing}" if missing else None
+
+
 def new_scratch(game: Game, rng: Rng) -> Scratch:
     room = max(game.traits.actions, game.traits.outcomes)
     return Scratch(rng, np.zeros(room, np.int32), np.zeros(room))

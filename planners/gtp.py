@@ -144,6 +144,7 @@ def _moves_between(earlier: Position, later: Position) -> list[Move] | None:
             earlier = earlier.after([action])
     except UsageError:
         return None
+    # Not whole states: a position that was set up, or replayed as recorded, has another past.
     game = later.game
     assert isinstance(game, Go)
     is_same = np.array_equal(game.stones(earlier.state), game.stones(later.state))

@@ -28,7 +28,9 @@ def test_a_package_exports_what_the_page_lists(package):
 
 @pytest.mark.parametrize("module", MODULES)
 def test_the_modules_apart_have_their_names(module):
-    assert MODULES[module] <= set(dir(importlib.import_module(module)))
+    imported = importlib.import_module(module)
+    assert MODULES[module] <= set(dir(imported))
+    assert set(getattr(imported, "__all__", ())) <= MODULES[module].union(*PACKAGES.values())
 
 
 def test_the_manual_and_the_examples_use_only_public_names():

@@ -64,6 +64,20 @@ def test_a_match_still_reports_the_games_that_ended(tmp_path, monkeypatch, capsy
     assert not list(tmp_path.glob(".*"))
 
 
+def test_solve_still_gives_its_answer(tmp_path, monkeypatch, capsys):
+    def failing(path, content, **options):
+        with room_for(10):
+            return files.write_file(path, content, **options)
+
+    monkeypatch.setattr("planzoo.planners.tables.storage.write_file", failing)
+    assert main(["solve", "tictactoe", "--json", "--out", str(tmp_path / "table.npz")]) == 2
+    printed = capsys.readouterr()
+    assert "can't write" in printed.err
+    result = json.loads(printed.out)
+    assert (result["start"]["value"], result["file"]) == (0, None)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_failed_first_save_leaves_a_folder_that_can_be_used(tmp_path, monkeypatch):
     def failing(path, content, **options):
         with room_for(10 if path.suffix == ".json" else 10**9):

@@ -1,4 +1,4 @@
-"""What an algorithm adds to the one training loop: how it chooses moves, and its losses."""
+"""What an algorithm adds to `ReplayTrainer`'s loop: how it chooses moves, and its losses."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

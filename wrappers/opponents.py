@@ -67,7 +67,7 @@ class Opponents:
         agent = self.agents[member]
         if not isinstance(agent, ActsOnObservations):
             return [self.act(member, batch.position(row)) for row in rows.tolist()]
-        masks = batch.table.masks
+        masks = batch.columns.masks
         actions = agent.act_on(batch.observe(rows, as_chooser=True), masks[rows])
         pairs = zip(actions, rows.tolist(), strict=True)
         return [self._checked(member, action, masks[row]) for action, row in pairs]

@@ -100,10 +100,10 @@ class BatchedEnv(VectorEnv[Any, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Any, Any, Flags, Flags, dict[str, Any]]:
         batch = self._ready_batch()
-        is_open = batch.table.stops == LEARNER_TO_MOVE
+        is_open = batch.columns.stops == LEARNER_TO_MOVE
         orders = self._check_actions(actions, is_open)
         self._advance(orders)
-        stops = batch.table.stops
+        stops = batch.columns.stops
         ended, truncated = stops != LEARNER_TO_MOVE, stops == TRUNCATED
         rewards, infos = self._outcome(orders, is_open, ended)
         if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
@@ -113,18 +113,18 @@ class BatchedEnv(VectorEnv[Any, Any, Any]):
 
     def action_masks(self) -> Flags:
         """Shape (envs, actions): the learners' legal actions."""
-        return self._ready_batch().table.masks.astype(np.bool_)
+        return self._ready_batch().columns.masks.astype(np.bool_)
 
     @property
     def seats(self) -> Numbers:
         """The learner's seat in each game."""
-        return self._ready_batch().table.slots["seat"].astype(np.int64)
+        return self._ready_batch().columns.slots["seat"].astype(np.int64)
 
     def position_at(self, index: int) -> Position:
         """A frozen copy of one game as it stands, for a planner."""
         batch = self._ready_batch()
         row = check_int("index", index, 0, self.num_envs - 1)
-        position, stop = batch.position(row), batch.table.stops[row]
+        position, stop = batch.position(row), batch.columns.stops[row]
         if stop != LEARNER_TO_MOVE and not position.is_over:
             raise UsageError(f"the episode of env {row} is over, so it has no position to plan in")
         return position
@@ -178,7 +178,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any]):
         self._is_ready = True
 
     def _outcome(self, orders: Numbers, stepped: Flags, ended: Flags) -> tuple[Any, dict[str, Any]]:
-        table = self._batch.table
+        table = self._batch.columns
         objectives = table.earned.copy()
         is_scalar = len(self._weights) == 1
         rewards = objectives[:, 0] * self._weights[0] if is_scalar else objectives @ self._weights
@@ -201,7 +201,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any]):
             last = [{name: part[k] for name, part in last.items()} for k in range(len(rows))]
         final_observations = np.full(self.num_envs, None, object)
         final_observations[rows] = np.fromiter(last, object, len(rows))
-        final = _entry("action_mask", np.zeros_like(self._batch.table.masks), ended)
+        final = _entry("action_mask", np.zeros_like(self._batch.columns.masks), ended)
         kept: dict[str, Any] = {}
         for name, values in infos.items():
             if not name.startswith("_"):
@@ -214,10 +214,10 @@ class BatchedEnv(VectorEnv[Any, Any, Any]):
         return kept | finals
 
     def _masks(self) -> NDArray[np.int8]:
-        return self._batch.table.masks.copy()
+        return self._batch.columns.masks.copy()
 
     def _open_position_at(self, row: int) -> Position | None:
-        is_open = self._ready_batch().table.stops[row] == LEARNER_TO_MOVE
+        is_open = self._ready_batch().columns.stops[row] == LEARNER_TO_MOVE
         return self.position_at(row) if is_open else None
 
     def _render_at(self, row: int) -> Any:
@@ -225,7 +225,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any]):
         if self.render_mode is None:
             return None
         renderer = self._renderers.setdefault(row, Renderer(self.render_mode))
-        return renderer.render(batch.games[row], batch.table.states[row])
+        return renderer.render(batch.games[row], batch.columns.states[row])
 
     def _ready_batch(self) -> Batch:
         if not self._is_ready:
@@ -252,7 +252,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any]):
                 "reset(options={'reset_mask': terminated | truncated})"
             )
         if self.on_illegal == "raise":
-            masks = self._batch.table.masks
+            masks = self._batch.columns.masks
             is_illegal = is_open & (masks[self._batch.all_rows, orders] == 0)
             if is_illegal.any():
                 row = int(is_illegal.argmax())

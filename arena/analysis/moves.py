@@ -11,15 +11,14 @@ from ...envs import CHANCE, Game, Position, UsageError, make_game, position_of
 from ...envs.errors import check_int
 from ...envs.game import new_scratch
 from ...envs.go.sgf import SgfGame
+from ...envs.move_names import find_move, first_few, move_names
 from ...envs.randomness import new_rng
 from ...envs.records import GameRecord
 from ...envs.referee import referee_of
-from .names import namer_at
 
 Moves: TypeAlias = str | Sequence[str | int]
 
 _LONGEST_NAME = 4  # in words
-_MOST_LISTED = 12
 
 
 def starting_point(
@@ -83,28 +82,18 @@ def _take_move(position: Position, words: list[Any]) -> Any:
         raise UsageError(f"the game is over, so {words[0]!r} can't follow")
     if not isinstance(words[0], str):
         return words.pop(0)
-    game, mover = position.game, position.player
-    choices = position.chance_outcomes if mover == CHANCE else position.legal_actions
-    namer = namer_at(position)
-    names = {action: namer.name(mover, action) for action in choices}
+    game, mover, names = position.game, position.player, move_names(position)
     for length in range(min(len(words), _LONGEST_NAME), 0, -1):
         typed = " ".join(map(str, words[:length]))
-        found = [action for action, name in names.items() if _words_of(name) == typed]
-        found += [each for each, name in names.items() if _words_of(name).lower() == typed.lower()]
-        found += [action for action in names if str(action) == typed]
-        if found:
+        if (action := find_move(typed, names)) is not None:
             del words[:length]
-            return found[0]
-    listed = ", ".join(list(names.values())[:_MOST_LISTED]) + ", ..." * (len(names) > _MOST_LISTED)
+            return action
+    listed = first_few(list(names.values()))
     if mover == CHANCE:
         raise UsageError(f"chance is to move, and {typed!r} is none of its outcomes: {listed}")
     raise UsageError(
         f"{typed!r} is no legal move for {game.traits.player_name(mover)}; choose from: {listed}"
     )
-
-
-def _words_of(name: str) -> str:
-    return " ".join(name.replace(",", " ").split())
 
 
 def _after_chance(position: Position, random: np.random.Generator) -> Position:

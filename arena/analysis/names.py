@@ -2,18 +2,11 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, Protocol, cast, runtime_checkable
+from typing import NamedTuple, cast
 
 from ...envs import CHANCE, Game, Position, UsageError
-from ...envs.game import State
+from ...envs.move_names import NamesByState
 from ...planners import SearchNode
-
-
-@runtime_checkable
-class NamesByState(Protocol):
-    def move_name(self, state: State, action: int) -> str:
-        """Of a legal action or a chance outcome."""
-        ...
 
 
 class Namer(NamedTuple):

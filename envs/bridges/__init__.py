@@ -15,7 +15,7 @@ from ..specs import parse_settings
 from .outside_envs import env_game, env_position
 from .python_files import python_game
 
-__all__ = ["outside_game", "outside_position", "split_outside"]
+__all__ = ["outside_position"]
 
 # Ids and Windows paths hold colons too, so the settings start at the first one before `key=`.
 _SETTINGS = re.compile(r":(?=\s*[A-Za-z_]\w*\s*=|\s*$)")

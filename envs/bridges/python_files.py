@@ -15,7 +15,7 @@ from typing import Any
 
 from ..errors import UsageError, check_choice, check_keywords
 from ..files import as_path, read_up_to
-from ..game import Game
+from ..game import Game, unwritten_rules
 
 
 def python_game(target: str, settings: Mapping[str, Any]) -> Game:
@@ -52,9 +52,8 @@ def _load_class(target: str) -> type[Game]:
         if isinstance(value, type) and issubclass(value, Game) and value is not Game
     }
     game_class = games[check_choice(f"Game class in {source}", class_name, games)]
-    if inspect.isabstract(game_class):
-        missing = ", ".join(sorted(game_class.__abstractmethods__))
-        raise UsageError(f"{class_name} has yet to define {missing}")
+    if problem := unwritten_rules(game_class):
+        raise UsageError(problem)
     return _named(game_class, f"{source}:{class_name}")
 
 

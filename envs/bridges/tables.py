@@ -21,7 +21,7 @@ LONGEST_GUESS = 1_000
 """Moves past which the guess at a cell's worth looks no further."""
 
 
-class Table(NamedTuple):
+class Transitions(NamedTuple):
     """Indexed by cell, action and outcome; `counts` by the first two."""
 
     counts: NDArray[np.int32]
@@ -44,7 +44,7 @@ def has_table(env: Any) -> bool:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TableGame(EnvBridge):
-    table: Table
+    table: Transitions
     rollout_means: NDArray[np.float64]
     """By moves left and cell: what random moves gain on average."""
     goals: NDArray[np.bool_]
@@ -157,12 +157,12 @@ def table_game(env: Any, origin: Origin, moves_left: int) -> TableGame:
     )
 
 
-def _goals(table: Table) -> NDArray[np.bool_]:
+def _goals(table: Transitions) -> NDArray[np.bool_]:
     pays_best = table.rewards == table.rewards.max(where=table.ends, initial=-np.inf)
     return np.isin(np.arange(len(table.counts)), table.following[table.ends & pays_best])
 
 
-def _rollout_means(table: Table, moves: int) -> NDArray[np.float64]:
+def _rollout_means(table: Transitions, moves: int) -> NDArray[np.float64]:
     cells, actions = table.counts.shape
     odds = table.probabilities.reshape(cells, -1) / actions
     at_once = (odds * table.rewards.reshape(cells, -1)).sum(axis=1)
@@ -173,7 +173,7 @@ def _rollout_means(table: Table, moves: int) -> NDArray[np.float64]:
     return means
 
 
-def _read_table(transitions: Any, cells: int, actions: int) -> Table:
+def _read_table(transitions: Any, cells: int, actions: int) -> Transitions:
     merged = [
         _merge(transitions[cell][action]) for cell in range(cells) for action in range(actions)
     ]
@@ -184,7 +184,7 @@ def _read_table(transitions: Any, cells: int, actions: int) -> Table:
     for row, outcomes in zip(rows, merged, strict=True):
         row[: len(outcomes)] = [(chance, *outcome) for outcome, chance in outcomes.items()]
     chances, following, rewards, ends = rows.T.reshape(4, -1, cells, actions).transpose(0, 2, 3, 1)
-    return Table(
+    return Transitions(
         counts,
         np.ascontiguousarray(chances),
         np.ascontiguousarray(following, np.int32),

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ..networks.alphago import AlphaGoNetwork
 
 _SEARCH: dict[str, Any] = {"simulations": 400, "root": "puct", "exploration": 0.8}
+_MIX = 0.5
 # More leaves at once make the network faster, and each of them less well chosen.
 _SIMULATIONS_A_LANE, _MOST_LANES = 50, 16
 
@@ -40,7 +41,7 @@ class AlphaGo(AlphaZero):
         checkpoint: PathLike | None = None,
         simulations: int | None = None,
         seconds: float | None = None,
-        mix: float = 0.5,
+        mix: float = _MIX,
         learned_rollouts: bool = True,
         reinforced: bool = True,
         exploration: float | None = None,
@@ -71,6 +72,8 @@ class AlphaGo(AlphaZero):
             raise UsageError(f"resign needs seconds, or {FEWEST_VISITS_TO_RESIGN} simulations")
         if budget and not reinforced:
             raise UsageError("reinforced picks the policy that plays alone; add simulations=0")
+        if not budget and (self._mix not in (0, _MIX) or not learned_rollouts):
+            raise UsageError("simulations=0 plays no rollouts; leave out mix and learned_rollouts")
 
     def _unfit(self, game: Game) -> str | None:
         return None if isinstance(game, Go) else "it plays only Go; alphazero learns other games"

@@ -15,7 +15,7 @@ from ..budget import Budget
 from ..networks.checkpoints import Checkpoint, damaged
 from ..networks.design import Design
 from ..tree import pruning
-from ..tree.storage import NODES, ROOT, clear_tree, edges_of
+from ..tree.storage import MOVES_OF_ROOM, NODES, ROOT, clear_tree, edges_of
 from . import waves
 from .forest import Forest, Leaves, Rule, new_forest, new_leaves
 from .reuse import move_root
@@ -23,7 +23,6 @@ from .waves import Findings
 
 MOST_SIMULATIONS = 10**7
 ROOT_RULES = ("gumbel", "puct")
-_MOVES_OF_ROOM = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +84,7 @@ class Search:
         self.model, self.settings, self.reuses = model, settings, reuses
         most_bytes = int(settings.memory_mb * 1e6)
         wave = capacity * settings.lanes
-        nodes = capacity * (settings.simulations + 1) * (_MOVES_OF_ROOM if reuses else 1)
+        nodes = capacity * (settings.simulations + 1) * (MOVES_OF_ROOM if reuses else 1)
         nodes = min(nodes, most_bytes // (model.node_bytes + 100 + 21 * model.choices))
         # The spare wave is for the test of room, which comes before each.
         nodes = max(nodes, capacity + wave) + wave + 1

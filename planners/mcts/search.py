@@ -24,6 +24,7 @@ from ..tree.backup import Trail, Valuation
 from ..tree.storage import (
     EDGE_COLUMNS,
     EDGES,
+    MOVES_OF_ROOM,
     NODE_COLUMNS,
     NODES,
     NONE,
@@ -45,8 +46,6 @@ from .steering import TreeSide
 
 MOST_VISITS = 2**31 - 1
 LONGEST_ROLLOUT_SHOWN = 60
-# A tree has room for this many moves' worth of simulations, since each move keeps some.
-_MOVES_OF_ROOM = 16
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ class Search:
             traits.actions, MOST_SAMPLED_OUTCOMES if game.samples_chance else traits.outcomes
         )
         self.tree = new_tree(
-            nodes=_MOVES_OF_ROOM * limits.simulations + 1 + DEEPEST * tuning.novelty,  # see `plant`
+            nodes=MOVES_OF_ROOM * limits.simulations + 1 + DEEPEST * tuning.novelty,  # see `plant`
             width=width,
             reward_shape=(game.player_count, game.objective_count),
             most_bytes=limits.most_bytes,
@@ -167,7 +166,7 @@ class Search:
             pruning.keep_subtree(tree, root)
         is_usable = (
             root != NONE
-            and has_room(tree, self._width + len(tree.visits) // _MOVES_OF_ROOM // 2, self._width)
+            and has_room(tree, self._width + len(tree.visits) // MOVES_OF_ROOM // 2, self._width)
             and int(tree.visits[ROOT]) + self._limits.simulations <= MOST_VISITS
         )
         if not is_usable:

@@ -12,9 +12,7 @@ from ...envs import UsageError
 def require_learn_extra(needer: str, *also: str) -> None:
     for package in ("torch", "safetensors", *also):
         if importlib.util.find_spec(package) is None:
-            raise UsageError(
-                f'{needer} needs {package}; run pip install ".[learn]" in the planzoo checkout'
-            )
+            raise UsageError(f'{needer} needs {package}; run pip install "planzoo[learn]"')
 
 
 def check_device(device: str) -> str:

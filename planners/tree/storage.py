@@ -16,6 +16,8 @@ from .instructions import exchange, fence, increment, prefetch
 
 ROOT = 0
 NONE = -1
+MOVES_OF_ROOM = 16
+"""A reused tree has room for this many moves' worth of simulations, since each move keeps some."""
 
 # The tree's counters. The lock has a cache line to itself.
 NODES, EDGES, LOCK = 0, 1, 16

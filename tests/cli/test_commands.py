@@ -193,6 +193,12 @@ def test_ctrl_c_stops_the_workers_and_prints_the_games_so_far(tmp_path):
     assert json.loads(out)["games"] == len(json.loads(file.read_text())["results"]) > 0
 
 
+def test_the_first_game_of_a_collection_shows_without_the_rest_being_read(run, tmp_path):
+    (tmp_path / "games.sgf").write_text("(;SZ[3];B[aa])(;SZ[3];B[bb])(;SZ[3];B[cc];W[cc])")
+    assert "first of several games" in run("replay games.sgf --text").err
+    assert "game 3" in run("replay games.sgf --json", status=2).err
+
+
 def test_sgf_replays_as_json_text_and_gif(run, tmp_path):
     games = "(;SZ[5]KM[650]PB[José]RE[B+R];B[ba];W[aa];B[ab];W[])(;SZ[3];W[bb])"
     (tmp_path / "GAMES.SGF").write_bytes(games.encode("latin-1"))

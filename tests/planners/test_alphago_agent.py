@@ -123,3 +123,9 @@ def test_it_refuses_with_the_reason():
         AlphaGo().check(make_game("go:board_size=13"))
     with pytest.raises(UsageError, match="mix must be"):
         AlphaGo(mix=2)
+
+
+@pytest.mark.parametrize("setting", ["mix=1", "learned_rollouts=false"])
+def test_a_policy_alone_refuses_settings_of_rollouts(setting):
+    with pytest.raises(UsageError, match="plays no rollouts"):
+        make_agent(f"alphago:simulations=0,{setting}")

@@ -220,4 +220,4 @@ def test_without_torch_it_gives_the_install_command():
         assert main(["match", "tictactoe", "muzero", "random"]) == 2
         assert main(["train", "muzero", "tictactoe", "--out", "unused"]) == 2
     """)
-    assert errors.count('pip install ".[learn]"') == 2
+    assert errors.count('pip install "planzoo[learn]"') == 2

@@ -1,7 +1,9 @@
 import io
 
+import numpy as np
 import pytest
 
+from planzoo.arena.analysis.moves import play_moves
 from planzoo.envs import Position, UsageError, make_game
 from planzoo.planners import make_agent
 
@@ -14,11 +16,14 @@ from planzoo.planners import make_agent
         ("go", "40\n", 40),
         ("coin_race", "Tails2\n", 3),
         ("tictactoe", "\ufeff8", 8),
+        ("openspiel:tic_tac_toe", "X(1, 2)\n", 5),
     ],
 )
-def test_a_move_is_read_by_name_or_number(game, typed, action, monkeypatch):
+def test_a_move_is_read_by_name_or_number_as_in_an_analysis(game, typed, action, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-    assert make_agent("human").act(Position(make_game(game))) == action
+    start = Position(make_game(game))
+    assert make_agent("human").act(start) == action
+    assert play_moves(start, typed, np.random.default_rng(0)).history[0] == action
 
 
 def test_a_bad_move_is_asked_again_and_the_end_of_input_is_an_error(monkeypatch, capsys):

@@ -139,7 +139,7 @@ for line in ("planzoo.planners.make_agent('sb3:checkpoint=a')", "import planzoo.
     except planzoo.envs.UsageError as error:
         print(error)
 """
-    assert fresh_process.run(source)[0].count('pip install ".[learn]"') == 2
+    assert fresh_process.run(source)[0].count('pip install "planzoo[learn]"') == 2
 
 
 @pytest.mark.parametrize("evaluate", [evaluate_policy, masked.evaluate_policy])
