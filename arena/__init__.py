@@ -2,7 +2,7 @@
 
 from .analysis import Analysis, Candidate, analyze
 from .crew import WorkerLostError
-from .fixtures import Forfeit, GameResult
+from .fixtures import Fixture, Forfeit, GameResult
 from .jobs import Job, Workers
 from .match import Match, MatchResult, play_match
 from .pool import LocalPool, Pool
@@ -14,6 +14,7 @@ from .tournament import Tournament, TournamentResult, play_tournament
 __all__ = [
     "Analysis",
     "Candidate",
+    "Fixture",
     "Forfeit",
     "GameResult",
     "Job",

@@ -23,6 +23,8 @@ _SUFFIXES = (".json", ".gif", ".sgf")
 
 @dataclass(frozen=True, kw_only=True)
 class MatchResult:
+    """The finished games of a match. `tally` adds them up for one agent."""
+
     game: str
     agents: tuple[str, ...]
     seed: int

@@ -16,6 +16,8 @@ MAX_WORKERS = 512
 
 
 class Pool(ABC):
+    """Where a job's tasks run: here, in local processes, or on a cluster."""
+
     workers: int
     """How many tasks run side by side."""
 

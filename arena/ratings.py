@@ -14,6 +14,8 @@ _MOST_STEPS = 200
 
 
 class Rating(NamedTuple):
+    """An Elo rating, and the ends of its 95% interval."""
+
     elo: float
     low: float
     high: float

@@ -39,7 +39,7 @@ TRIALS = {
     "go": Trial(
         "go",
         "uct",
-        20,
+        60,
         2,
         f"random {SHALLOW.replace('3', '2')} uct mcts bayes alphago:simulations=50 alphazero",
     ),
@@ -49,6 +49,13 @@ TRIALS = {
         20,
         0,
         f"random {SHALLOW} uct:simulations=100 mcts:simulations=100 muzero:simulations=16",
+    ),
+    "platformer_race": Trial(
+        "platformer:players=2,difficulty=1,frame_skip=4,time_limit=50",
+        "uct:simulations=100",
+        20,
+        0,
+        "random uct:simulations=100 mcts:simulations=100 muzero:simulations=16",
     ),
     "random_tree": Trial(
         "random_tree:branching=4,depth=8",

@@ -1,11 +1,11 @@
 """Games, and the envs that host them. Importing this registers every env id."""
 
 from .aec import GameEnv
-from .check import BrokenGameError, check_game
+from .check import BrokenGameError, CheckSummary, check_game
 from .ending import Ending
 from .episode import Episode
 from .errors import UsageError
-from .game import CHANCE, NOBODY, Game, Scratch, Symmetry, square_symmetries
+from .game import CHANCE, MUST_TRY, NOBODY, Game, Scratch, Symmetry, square_symmetries
 from .parallel import ParallelGameEnv
 from .position import Position, position_of
 from .randomness import mix, random_below, random_unit
@@ -15,8 +15,10 @@ from .traits import Traits
 
 __all__ = [
     "CHANCE",
+    "MUST_TRY",
     "NOBODY",
     "BrokenGameError",
+    "CheckSummary",
     "Ending",
     "Episode",
     "Game",

@@ -21,6 +21,8 @@ VERSION = 1
 
 @dataclass(frozen=True, kw_only=True)
 class GameRecord:
+    """A game as it was played: enough to replay it move by move."""
+
     game: str
     settings: Mapping[str, Any]
     """Those of the episode's own game, so that a level drawn at random is drawn again."""

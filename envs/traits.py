@@ -18,6 +18,8 @@ MAX_WEIGHT = 1e12
 
 @dataclass(frozen=True, kw_only=True)
 class Traits:
+    """The facts about a game that `Game.declare` returns."""
+
     players: int
     actions: int
     """Actions are numbered from 0 to `actions` - 1."""

@@ -2,6 +2,7 @@
 
 from .agent import Agent, Plan, UnsuitableGameError
 from .bayes import Bayes
+from .bound import BoundAgent
 from .evaluators import Evaluator, NetworkEvaluator, RandomGames
 from .gtp import GTPAgent
 from .gtp_process import EngineError
@@ -13,7 +14,7 @@ from .random_agent import RandomAgent
 from .registry import agent_names, make_agent, register_agent
 from .sb3 import SB3Agent
 from .search_node import SearchNode
-from .tables import EndgameTable, StoppedError, TableAgent, TooLargeError, solve
+from .tables import EndgameTable, Entry, StoppedError, TableAgent, TooLargeError, solve
 
 __all__ = [
     "MCTS",
@@ -24,9 +25,11 @@ __all__ = [
     "AlphaGo",
     "AlphaZero",
     "Bayes",
+    "BoundAgent",
     "Checkpoint",
     "EndgameTable",
     "EngineError",
+    "Entry",
     "Evaluator",
     "Expectiminimax",
     "GTPAgent",

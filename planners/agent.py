@@ -25,6 +25,8 @@ def not_a_number(game: Game) -> UsageError:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Plan:
+    """An agent's move in one position, and what it found on the way."""
+
     action: int
     policy: NDArray[np.float64]
     """One probability per action."""

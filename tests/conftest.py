@@ -11,8 +11,8 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 @pytest.fixture(scope="session")
 def go_records():
     """A folder of public Go records, which are not part of the project."""
-    default = Path(__file__).parents[2] / "shared" / "go"
-    folder = Path(os.environ.get("PLANZOO_GO_RECORDS", default))
-    if not folder.is_dir():
-        pytest.skip("set PLANZOO_GO_RECORDS to a folder of .sgf.gz records")
+    folder = Path(os.environ.get("PLANZOO_GO_RECORDS", ""))
+    names = ("cgos-9x9", "professional-9x9", "professional-19x19", "alphago-lee-sedol")
+    if missing := [name for name in names if not (folder / f"{name}.sgf.gz").is_file()]:
+        pytest.skip(f"set PLANZOO_GO_RECORDS to a folder with {missing[0]}.sgf.gz; see docs/go.md")
     return folder

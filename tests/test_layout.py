@@ -1,4 +1,5 @@
 import ast
+import importlib.metadata
 import importlib.util
 from pathlib import Path
 
@@ -24,3 +25,8 @@ def test_a_folder_imports_only_from_those_above_it(folder):
     allowed = set(FOLDERS[: FOLDERS.index(folder) + 1])
     for path in (ROOT / folder).rglob("*.py"):
         assert set(imported_folders(path)) <= allowed, path
+
+
+def test_no_dependency_brings_the_other_pygame():
+    installed = {each.name.lower() for each in importlib.metadata.distributions()}
+    assert installed & {"pygame", "pygame-ce"} == {"pygame-ce"}

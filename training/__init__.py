@@ -1,19 +1,15 @@
 """Training runs, and help with training elsewhere. Only starting a run imports torch; the `sb3`
 module needs it, and is imported by its own name."""
 
-from .alphago.stages import Stages
 from .imagination import Imagination, imagine
 from .imitation import PlannerGames, planner_games
-from .recipe import Recipe
 from .run import Progress, Run, train
 
 __all__ = [
     "Imagination",
     "PlannerGames",
     "Progress",
-    "Recipe",
     "Run",
-    "Stages",
     "imagine",
     "planner_games",
     "train",

@@ -49,8 +49,8 @@ class Progress(NamedTuple):
 class Run:
     """Checks everything as it is made, and takes up the run that `out` holds, if any.
 
-    `algorithm` is a spec, such as `muzero:simulations=32`; its settings are those of `Recipe`,
-    or for `alphago`, which learns from the SGF files or folders in `records`, those of `Stages`.
+    `algorithm` is a spec, such as `muzero:simulations=32`; its settings may also be keywords.
+    `alphago` learns from the SGF files or folders in `records`.
     `alphazero` can `start` from the weights of a checkpoint, or from those shipped for `alphago`.
     """
 

@@ -31,6 +31,7 @@ LEARNERS = {
 _SHAPE = ("width", "blocks", "convolutional", "value_limit", "features", "areas")
 _OWNERS = dict.fromkeys(("unroll", "frames", "outcomes", "reanalysis"), "muzero")
 _OWNERS["entropy"] = "actor_critic"
+_ROOT_OF = {"temperature": "puct", "sharpness": "gumbel"}
 
 
 class Request(NamedTuple):
@@ -86,6 +87,9 @@ def _replay_trainer(request: Request) -> Trainer:
         if setting in request.changes and owner != name:
             raise UsageError(f"{setting} is a setting of {owner}, not of {name}")
     recipe = _changed(recipe, request.changes)
+    for setting, root in _ROOT_OF.items():
+        if setting in request.changes and recipe.root != root:
+            raise UsageError(f"{setting} acts only under root={root}; leave it out")
     _check(kind, domain, recipe)
     trainer = ReplayTrainer(kind(domain, recipe), request.seed, request.device)
     if start is not None:

@@ -71,11 +71,15 @@ class Platformer(Game):
             alphabet=check_choice("alphabet", self.alphabet, ("auto", *ALPHABETS)),
         )
         if self.level is None:
+            if self.alphabet != "auto":
+                raise UsageError("alphabet says how to read a level's file, so give level too")
             if self.level_seed is not None:
                 self._store(level_seed=check_int("level_seed", self.level_seed, 0, 2**64 - 1))
             self._store(layout=generate_level(self.level_seed or 0, self.difficulty))
         elif self.level_seed is not None:
             raise UsageError("level_seed picks a generated level, so give it or level, not both")
+        elif self.difficulty != Platformer.difficulty:
+            raise UsageError("difficulty shapes generated levels, so give it or level, not both")
         elif isinstance(self.level, str | os.PathLike):
             source = os.fspath(self.level)
             layout = load_level(source, self.alphabet)

@@ -99,6 +99,11 @@ class MCTS(Agent):
     def check(self, game: Game) -> None:
         if self._search is not None and self._search.game is game:
             return  # it has passed, and a move may have only milliseconds
+        simulation_type = self._tuning_for(game).simulation_type
+        if "rollouts" in self._tuning and simulation_type == "regular":
+            raise UsageError("rollouts needs simulation_type=best_of_n or multi")
+        if "stage_depth" in self._tuning and simulation_type != "multi":
+            raise UsageError("stage_depth needs simulation_type=multi")
         if self._tuning.get("outcomes") == "likeliest" and game.samples_chance:
             raise self.refuse(game, "outcomes=likeliest needs chance outcomes that can be listed")
         if self._tuning.get("novelty") and not _is_puzzle(game):

@@ -53,6 +53,8 @@ TENSOR_FILE = re.compile(r"[a-z]+-[0-9a-f]{16}\.safetensors")
 
 @dataclass(frozen=True, kw_only=True)
 class Checkpoint:
+    """What `read_checkpoint` finds in a run's folder."""
+
     folder: Path
     algorithm: str
     game: str

@@ -10,7 +10,7 @@ from ...envs.traits import Weights
 from ..agent import Agent, Plan
 from ..search_node import SearchNode, check_tree_size
 from .effort import StoppedError
-from .explorer import TooLargeError
+from .explorer import MOST_MEMORY_MB, TooLargeError
 from .identity import identify
 from .setting import TableSetting, open_table
 from .solver import obstacle, position_limit, solve
@@ -39,7 +39,7 @@ class TableAgent(Agent):
         self._given = open_table(table)
         self._built: EndgameTable | None = None  # outlives reset(), since no plan depends on it
         self._max_positions, self._weights = max_positions, weights
-        self._memory_mb = check_float("memory_mb", memory_mb, 1)
+        self._memory_mb = check_float("memory_mb", memory_mb, 1, MOST_MEMORY_MB)
         if max_positions is not None:
             check_int("max_positions", max_positions, 1)
         self._last: tuple[EndgameTable, Position, Plan] | None = None

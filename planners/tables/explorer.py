@@ -33,7 +33,7 @@ from .walk import (
 _BYTES_A_NODE, _BYTES_AN_EDGE = 90, 34
 _BYTES_AN_OBJECTIVE = 16  # of each node and each edge
 _BYTES_A_PYTHON_STATE = 1000  # a guess
-_MOST_MEMORY_MB = 100_000
+MOST_MEMORY_MB = 100_000
 """Keeps the count of edges within 32 bits."""
 
 
@@ -44,7 +44,7 @@ class TooLargeError(UsageError):
 class Explorer:
     def __init__(self, game: Game, max_positions: int, memory_mb: float) -> None:
         self._game, self._max_positions = game, max_positions
-        self._memory_mb = min(memory_mb, _MOST_MEMORY_MB)
+        self._memory_mb = memory_mb
         self._found = found = Found(
             counters=np.zeros(5, np.int64),
             index=np.zeros(2, np.int32),

@@ -13,7 +13,7 @@ from ...envs.traits import Weights
 from ..agent import UnsuitableGameError
 from ..budget import INTERPRETED_SLOWDOWN
 from .effort import Effort, Progress
-from .explorer import Explorer, TooLargeError
+from .explorer import MOST_MEMORY_MB, Explorer, TooLargeError
 from .graph import END
 from .identity import identify
 from .retrograde import ENDLESS, Analysis, UnsettledError, gains_by_objective
@@ -66,7 +66,7 @@ def solve(
     vector, max_moves = game.traits.weight_vector(weights), game.traits.max_moves
     limits = (
         position_limit(game, max_positions, MAX_POSITIONS),
-        check_float("memory_mb", memory_mb, 1),
+        check_float("memory_mb", memory_mb, 1, MOST_MEMORY_MB),
     )
     effort = Effort(progress, stop or threading.Event())
     states = game.starts() if roots is None else _states_of(game, roots)

@@ -240,3 +240,18 @@ def test_a_position_checks_its_weights_and_player():
             start.with_weights(weights)
     with pytest.raises(UsageError, match="no move to choose"):
         Position(start.game, player=1)
+
+
+@pytest.mark.parametrize(
+    ("game", "spec", "message"),
+    [
+        ("tictactoe", "mcts:rollouts=9", "rollouts needs simulation_type"),
+        ("tictactoe", "mcts:simulation_type=best_of_n,stage_depth=2", "stage_depth needs"),
+        ("tictactoe", "table:memory_mb=1e9", "memory_mb must be"),
+        ("platformer:level=meadow,difficulty=9", "random", "difficulty shapes generated levels"),
+        ("platformer:alphabet=vglc", "random", "give level too"),
+    ],
+)
+def test_a_setting_that_could_not_act_is_refused(game, spec, message):
+    with pytest.raises(UsageError, match=message):
+        make_agent(spec).check(make_game(game))

@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import pickle
+import signal
 import threading
 
 import fresh_process
@@ -197,6 +198,24 @@ def test_it_refuses_with_the_reason(spec, game, reason):
 def test_a_bad_setting_is_refused_at_once(spec, message):
     with pytest.raises(UsageError, match=message):
         make_agent(spec)
+
+
+@pytest.mark.parametrize("name", ["alphago", "alphazero", "muzero"])
+def test_ctrl_c_ends_a_huge_search_and_the_agent_still_plays(name):
+    agent = make_agent(name, seconds=1e5, lanes=2, seed=0)
+    start = Position(make_game("go:board_size=5,komi=12.5" if name == "muzero" else "go"))
+    stop = threading.Event()
+    stop.set()
+    agent.plan(start, stop=stop)
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            agent.plan(start)
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+    following = start.after([0])
+    assert agent.plan(following, stop=stop).action in following.legal_actions
 
 
 def test_as_a_go_engine_it_starts_on_the_board_that_it_knows():

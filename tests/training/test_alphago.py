@@ -14,11 +14,11 @@ from planzoo.envs.go.course import Move
 from planzoo.envs.go.sgf import SgfGame
 from planzoo.planners import make_agent
 from planzoo.planners.networks import read_checkpoint
-from planzoo.training import Run, Stages, train
+from planzoo.training import Run, train
 from planzoo.training.alphago.bouts import Annotated, lambda_returns
 from planzoo.training.alphago.games import Played, scenes_of
 from planzoo.training.alphago.records import read_records
-from planzoo.training.alphago.stages import STAGES
+from planzoo.training.alphago.stages import STAGES, Stages
 
 GAME = "go:board_size=5,komi=0.5"
 BRIEF = {"steps": 2, "batch": 8, "games": 4, "width": 8, "blocks": 1, "trials": 2}
@@ -184,6 +184,8 @@ def test_it_runs_on_professional_19x19_records(go_records, tmp_path):
         ),
         (["alphago:unroll=3", GAME, "--records", "RECORDS"], "unroll"),
         (["alphazero:unroll=2", GAME], "unroll is a setting of muzero"),
+        (["alphazero:temperature=2", GAME], "temperature acts only under root=puct"),
+        (["muzero:root=puct,sharpness=1", GAME], "sharpness acts only under root=gumbel"),
         (["alphazero:areas=true", GAME], "areas comes only with"),
         (["muzero", GAME, "--records", "RECORDS"], "only alphago learns from records"),
         (["muzero", GAME, "--start", "alphago"], "only alphazero can start"),
