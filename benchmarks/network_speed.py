@@ -1,10 +1,14 @@
-"""Positions a second through the shipped 9x9 network on one core, beside eager PyTorch.
+"""Positions a second through the shipped 9x9 network on one core, beside two runtimes.
 
-Both sides run the whole of `evaluate`, from observations to priors, with the same weights.
+All run the whole of `evaluate`, from observations to priors, with the same weights.
 """
 
 import argparse
 import contextlib
+import functools
+import importlib.util
+import io
+import warnings
 from unittest import mock
 
 import numpy as np
@@ -12,15 +16,49 @@ import torch
 from run import compare, one_core
 
 from planzoo.envs import Position, make_game
+from planzoo.envs.go import features
 from planzoo.planners import AlphaGo
 from planzoo.planners.networks.convolution import Convolution
 
-POSITIONS = 384
+POSITIONS, BATCHES = 384, (1, 8, 16, 64)
 
 
 def eager(is_eager):
     refusal = mock.patch.object(Convolution, "suits_winograd", lambda *_: False)
     return refusal if is_eager else contextlib.nullcontext()
+
+
+class Exported(torch.nn.Module):
+    """The network from its input planes on, which is all of it that ONNX can hold."""
+
+    def __init__(self, network):
+        super().__init__()
+        self.network = network
+
+    def forward(self, planes, masks):
+        latents = self.network.encoder([planes])
+        maps, numbers = self.network.head(latents)
+        values = (numbers + self.network.area_head(latents)[1])[:, 0].tanh()
+        return maps[:, 0].masked_fill(masks == 0, -1e30).softmax(dim=-1), values
+
+
+def by_onnx(network, seen, masks):
+    """`evaluate` through ONNX Runtime, for batches of the size of this one."""
+    import onnxruntime
+
+    model, examples = io.BytesIO(), tuple(map(torch.from_numpy, (features.expand(seen), masks)))
+    with eager(True), torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(Exported(network), examples, model, input_names=["x", "m"], dynamo=False)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.getvalue(), options, ["CPUExecutionProvider"])
+
+    def evaluate(observations, masks):
+        return session.run(None, {"x": features.expand(observations[0]), "m": masks})
+
+    for theirs, ours in zip(evaluate([seen], masks), network.evaluate([seen], masks), strict=True):
+        np.testing.assert_allclose(theirs, ours, atol=1e-4)
+    return evaluate
 
 
 def main():
@@ -37,10 +75,10 @@ def main():
     masks = np.array([each.action_mask for each in positions[:POSITIONS]])
     torch.set_num_threads(1)
 
-    def evaluate(batch, is_eager):
+    def evaluate(batch, is_eager, run=player.network.evaluate):
         with eager(is_eager):
             for first in range(0, POSITIONS, batch):
-                player.network.evaluate([seen[first : first + batch]], masks[first : first + batch])
+                run([seen[first : first + batch]], masks[first : first + batch])
 
     def search(is_eager):
         searcher.reset(0)
@@ -49,11 +87,19 @@ def main():
 
     print("Positions a second: ours, eager PyTorch")
     with one_core():
-        for size in (1, 8, 16, 64):
+        for size in BATCHES:
             sides = (lambda size=size, flag=flag: evaluate(size, flag) for flag in (False, True))
             compare(f"batch {size}", POSITIONS, *sides, 2)
         searcher = AlphaGo(checkpoint=checkpoint, simulations=1600, mix=0)
         compare("in a search", 1600, lambda: search(False), lambda: search(True), 2)
+        if importlib.util.find_spec("onnxruntime") is None:
+            print('There is no ONNX Runtime to compare with; run pip install ".[bench]"')
+            return
+        print("Positions a second: ours, ONNX Runtime")
+        for size in BATCHES:
+            runs = player.network.evaluate, by_onnx(player.network, seen[:size], masks[:size])
+            sides = (functools.partial(evaluate, size, False, run) for run in runs)
+            compare(f"batch {size}", POSITIONS, *sides, 1)
 
 
 if __name__ == "__main__":
