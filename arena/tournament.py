@@ -110,6 +110,11 @@ class Tournament:
                 f"{self.game.player_count}; change its settings, or play a match"
             )
         self.entrants = enter(self.game, agents)
+        if file is not None and not all(isinstance(agent, str) for agent in agents):
+            raise UsageError(
+                "a tournament's file knows agents by their specs, and can't tell whether an object "
+                "has changed; give specs, naming your own agents with register_agent"
+            )
         if len(self.entrants) < 2:
             raise UsageError("a tournament needs at least two agents")
         pairs = list(itertools.combinations(range(len(self.entrants)), 2))

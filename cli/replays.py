@@ -1,6 +1,7 @@
 """`planzoo replay`, for our own records and for SGF."""
 
 import math
+import os
 from collections import deque
 from functools import partial
 from pathlib import Path
@@ -31,11 +32,14 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Show a recorded game in a window, as text or as a GIF."""
+    from ..envs import UsageError
     from ..envs.files import prepare_new_file
     from ..envs.go.sgf import SgfGame
     from ..envs.records import GameRecord
 
     if gif is not None:
+        if os.path.realpath(gif) == os.path.realpath(file):
+            raise UsageError(f"the GIF would replace {file} itself; pick another name")
         prepare_new_file(gif, overwrite)
     records = load_records(file, number, most=None if as_json else 2)
     record = records[0]

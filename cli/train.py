@@ -89,7 +89,8 @@ def train(
     if len(run.curve) > 1:
         say(f"Untrained: {_describe(run.curve[0])}\nTrained:   {_describe(run.curve[-1])}")
     agent = format_spec(run.checkpoint.algorithm, {"checkpoint": str(out)})
-    say(f"The weights, curve.png and TensorBoard's logs are in {out}. Play {shlex.quote(agent)}")
+    kept = "weights, curve.png" if run.curve else "weights"
+    say(f"The {kept} and TensorBoard's logs are in {out}. Play {shlex.quote(agent)}")
     raise typer.Exit(status)
 
 

@@ -3,7 +3,8 @@
 import difflib
 import inspect
 import math
-from collections.abc import Callable, Collection, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Integral, Real
 
 import numpy as np
@@ -66,6 +67,24 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
 
 def check_seed(seed: object) -> int | None:
     return None if seed is None else check_int("seed", seed, 0, 2**64 - 1)
+
+
+def check_registration(
+    kind: str, name: object, factory: object, known: Mapping[str, object]
+) -> None:
+    """A class may take the place of its earlier self, as when a notebook's cell runs again."""
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z]\w*", name):
+        raise UsageError(f"{kind}'s name is made of letters, digits and _, not {name!r}")
+    if not (callable(factory) or isinstance(factory, str)):
+        raise UsageError(f"register the class of {name}, not an instance of it")
+    if name in known and not _is_same_definition(known[name], factory):
+        raise UsageError(f"{kind} named {name!r} is already registered; pick another name")
+
+
+def _is_same_definition(first: object, second: object) -> bool:
+    if isinstance(first, type) and isinstance(second, type):
+        return (first.__module__, first.__qualname__) == (second.__module__, second.__qualname__)
+    return False
 
 
 def check_keywords(

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import secrets
+import stat
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -46,6 +47,10 @@ def prepare_file(file: PathLike) -> Path:
     prepare_folder(path.parent)
     if os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it raises for no name
         raise UsageError(f"{path} is a folder; name a file")
+    with contextlib.suppress(OSError):
+        # Replacing a file needs leave only from its folder, but its owner has said no.
+        if not path.stat().st_mode & stat.S_IWUSR:
+            raise UsageError(f"{path} is read-only; pick another file")
     return path
 
 

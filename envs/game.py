@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
@@ -61,6 +62,12 @@ class Game(ABC):
         *("is_playing", "has_won", "key", "table_key", "evaluate", "margin"),
         *("mark_legal", "random_action", "play_out", "rollout_action", "rate_actions"),
     )
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        """Tables, checkpoints and records know a game by its name, so a variant gets its own."""
+        super().__init_subclass__(**keywords)
+        if "name" not in vars(cls) and isinstance(inspect.getattr_static(cls, "name"), str):
+            cls.name = cls.__name__  # type: ignore[assignment, method-assign]
 
     # Required
 
@@ -246,6 +253,14 @@ class Game(ABC):
 
 
 _PER_PROCESS = ("_packed", "_referee")
+
+
+def declared_name(game: Game) -> str:
+    """Its name, which for a `python:FILE:CLASS` game is the same wherever the file lies."""
+    if not game.name.startswith("python:"):
+        return game.name
+    declared = inspect.getattr_static(type(game).__mro__[1], "name")
+    return declared if isinstance(declared, str) else type(game).__name__
 
 
 def unwritten_rules(game_class: type[Game]) -> str | None:

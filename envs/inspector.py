@@ -280,6 +280,12 @@ class Inspector:
         space = self._traits.observation_space
         with self._calling("observe"):
             seen = self._referee.observe(state, player)
+            is_blank = not any(map(np.any, seen.values() if isinstance(seen, dict) else [seen]))
+            observe: Any = self.game.observe
+            if is_blank and observe(state, player, self._referee.blank_observation()) is not None:
+                raise FaultError(
+                    "observe() must fill in the array that it is given, not return one"
+                )
         is_dict = isinstance(space, spaces.Dict)
         parts = space.spaces if isinstance(space, spaces.Dict) else {"": space}
         for name, part in parts.items():

@@ -50,6 +50,8 @@ class Position:
         player: int | None = None,
         weights: Weights | None = None,
     ) -> None:
+        if not isinstance(game, Game):
+            raise UsageError(f"a Position takes a game, as make_game gives one, not {game!r}")
         self.game = game
         self._state = game.initial_state() if state is None else referee_of(game).own_copy(state)
         self.history = history

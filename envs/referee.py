@@ -100,6 +100,7 @@ class Referee:
         self._keys = tuple(space.spaces) if isinstance(space, spaces.Dict) else None
         parts = parts_of(space)
         self._layouts = [(part.shape or (), part.dtype) for part in parts]
+        self._is_number = [isinstance(part, spaces.Discrete) for part in parts]
         self._example = game.initial_state() if game.compiled else None
         if game.compiled and getattr(self._example, "ndim", None) != 1:
             raise UsageError(f"the state of compiled game {game.name} must be a 1-D NumPy array")
@@ -156,10 +157,16 @@ class Referee:
         if self._keys is None:
             observation = np.zeros(*self._layouts[0])
             self.call(observe, state, player, observation)
-            return observation
+            return observation[()] if self._is_number[0] else observation
         parts = tuple(np.zeros(*layout) for layout in self._layouts)
         self.call(observe, state, player, parts)
-        return dict(zip(self._keys, parts, strict=True))
+        named = zip(self._keys, parts, self._is_number, strict=True)
+        return {key: part[()] if is_number else part for key, part, is_number in named}
+
+    def blank_observation(self) -> Any:
+        """As `Game.observe` is given it."""
+        parts = tuple(np.zeros(*layout) for layout in self._layouts)
+        return parts[0] if self._keys is None else parts
 
     def is_playing(self, state: State, player: int) -> bool:
         return bool(self.call(_is_playing, state, player))

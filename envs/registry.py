@@ -1,14 +1,15 @@
 """Games by name: for specs, and under their PettingZoo and Gymnasium ids."""
 
 import pkgutil
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .errors import UsageError, check_choice, check_keywords
+import gymnasium
+
+from .errors import UsageError, check_choice, check_keywords, check_registration
 from .game import Game
 from .ids import register_ids
-from .specs import parse_settings, split_spec
+from .specs import parse_settings, split_spec, with_tuples
 
 OUTSIDE = ("gym", "pettingzoo", "openspiel", "python")
 """Specs that start with one of these name a game from elsewhere."""
@@ -27,12 +28,10 @@ def register_game(
 
     `parallel` adds a PettingZoo parallel id. `pettingzoo_defaults` are settings of its ids alone.
     """
-    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z]\w*", name):
-        raise UsageError(f"a game's name is made of letters, digits and _, not {name!r}")
-    if name in _games or name in OUTSIDE:
-        raise UsageError(f"a game named {name!r} is already registered; pick another name")
+    check_registration("a game", name, factory, _games | dict.fromkeys(OUTSIDE))
+    if name not in _games:
+        register_ids(name, parallel, pettingzoo_defaults or {})
     _games[name] = factory
-    register_ids(name, parallel, pettingzoo_defaults or {})
 
 
 def game_names() -> list[str]:
@@ -55,11 +54,13 @@ def make_game(spec: str | Game, /, **settings: Any) -> Game:
         from .bridges import outside_game
 
         return outside_game(name, rest, settings)
+    if name not in _games and name in gymnasium.registry and not name.startswith("planzoo/"):
+        raise UsageError(f"{name} is a Gymnasium id, so write gym:{spec.strip()}")
     check_choice("game", name, [*_games, *(f"{library}:..." for library in OUTSIDE)])
     factory = game_factory(name)
     settings = parse_settings(rest) | settings
     check_keywords(name, factory, settings)
-    return factory(**settings)
+    return factory(**with_tuples(factory, settings))
 
 
 register_game("tictactoe", f"{__package__}.tictactoe:TicTacToe")

@@ -1,7 +1,8 @@
 """Specs: `name` or `name:key=value,key=value`, the one-line form of a game or an agent."""
 
+import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from .errors import UsageError
@@ -11,6 +12,7 @@ MAX_NESTING = 16
 _WORDS = {"true": True, "false": False, "none": None}
 _INTEGER = re.compile(r"[+-]?[0-9]+(_[0-9]+)*")
 _FLOAT = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|nan)", re.IGNORECASE)
+_POWER = re.compile(r"([0-9]{1,9})[eE]([0-9])")
 _KEY = re.compile(r"\s*([A-Za-z_]\w*)\s*=")
 _BARE = re.compile(r"[^,\[\]]*")
 # Inside quotes a doubled quote stands for itself; backslashes stay, for Windows paths.
@@ -41,6 +43,21 @@ def format_spec(name: str, settings: Mapping[str, Any]) -> str:
     return f"{name}:{_format_value(settings)[1:-1]}" if settings else name
 
 
+def with_tuples(factory: Callable[..., Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Specs and records have only lists, so one becomes a tuple where `factory` expects that."""
+    typed = dict(settings)
+    if any(isinstance(value, list) for value in typed.values()):
+        for name, parameter in inspect.signature(factory).parameters.items():
+            is_declared = re.match(r"(<class '|typing\.)?tuple", str(parameter.annotation), re.I)
+            if name in typed and (is_declared or isinstance(parameter.default, tuple)):
+                typed[name] = _as_tuple(typed[name])
+    return typed
+
+
+def _as_tuple(value: Any) -> Any:
+    return tuple(map(_as_tuple, value)) if isinstance(value, list) else value
+
+
 def _format_value(value: Any) -> str:
     if isinstance(value, Mapping):
         return f"[{','.join(f'{key}={_format_value(item)}' for key, item in value.items())}]"
@@ -49,7 +66,7 @@ def _format_value(value: Any) -> str:
     if value is None or isinstance(value, bool | int | float):
         return str(value).lower()
     text = str(value)
-    if re.fullmatch(r"[\w./-]+", text) and _convert(text) == text:
+    if re.fullmatch(r"[\w./-]+( [\w./-]+)*", text) and _convert(text) == text:
         return text
     return "'" + text.replace("'", "''") + "'"
 
@@ -59,6 +76,8 @@ def _convert(word: str) -> Any:
         return _WORDS[word.lower()]
     if _INTEGER.fullmatch(word) and len(word) < 100:
         return int(word)
+    if power := _POWER.fullmatch(word):  # so that simulations=1e6 is a whole number
+        return int(int(power[1]) * 10 ** int(power[2]))
     return float(word) if _FLOAT.fullmatch(word) else word
 
 

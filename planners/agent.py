@@ -9,8 +9,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..envs import CHANCE, Game, Position, UsageError, position_of
+from ..envs import CHANCE, Game, Position, UsageError
 from ..envs.errors import check_seed
+from ..envs.wrapped import position_to_plan
 from .bound import BoundAgent
 from .search_node import SearchNode
 
@@ -80,13 +81,19 @@ class Agent(ABC):
 
         Setting `stop`, from another thread, ends a search early with its best move so far.
         """
-        position = position_of(env)
+        position = position_to_plan(env)
         if position.is_over:
             raise UsageError("the game is over, so there is nothing to plan; call reset() first")
         if position.player == CHANCE:
             raise UsageError("chance is to move; step the position by one of its outcomes first")
         self.check(position.game)
-        return self.choose(position, stop or _NEVER)
+        plan = self.choose(position, stop or _NEVER)
+        if not isinstance(plan, Plan):
+            raise UsageError(
+                f"{type(self).__name__}.choose() must return a Plan, such as "
+                f"Plan.certain(action, position.game.traits.actions), not {plan!r:.40}"
+            )
+        return plan
 
     def act(self, env: Any) -> int:
         return self.plan(env).action

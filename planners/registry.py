@@ -2,11 +2,10 @@
 
 import inspect
 import pkgutil
-import re
 from collections.abc import Callable
 from typing import Any
 
-from ..envs.errors import UsageError, check_choice, check_keywords
+from ..envs.errors import check_choice, check_keywords, check_registration
 from ..envs.specs import parse_settings, split_spec
 from .agent import Agent
 
@@ -15,10 +14,7 @@ _agents: dict[str, Callable[..., Agent] | str] = {}
 
 def register_agent(name: str, factory: Callable[..., Agent] | str) -> None:
     """Name an agent class, or a `module:Class` string, for use in specs."""
-    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z]\w*", name):
-        raise UsageError(f"an agent's name is made of letters, digits and _, not {name!r}")
-    if name in _agents:
-        raise UsageError(f"an agent named {name!r} is already registered; pick another name")
+    check_registration("an agent", name, factory, _agents)
     _agents[name] = factory
 
 

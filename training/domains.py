@@ -14,6 +14,7 @@ from gymnasium import spaces
 
 from ..envs import Episode, Game, Position, Traits, UsageError, game_names, make_game
 from ..envs.bridges import split_outside
+from ..envs.game import declared_name
 from ..envs.referee import Mask
 from ..planners.networks.inputs import Arrays, Reader
 
@@ -103,7 +104,7 @@ class GameDomain(Domain):
     def __init__(self, game: Game) -> None:
         self.game, self.name, self.settings, self.traits = (
             game,
-            game.name,
+            declared_name(game),
             game.settings,
             game.traits,
         )

@@ -91,7 +91,7 @@ class Run:
             run={"seed": seed, "recipe": dataclasses.asdict(trainer.recipe)},
         )
         # Only the files' names are kept: a checkpoint that is passed on shouldn't show one's disk.
-        words = [format_spec(name, changes), self.checkpoint.game_spec]
+        words = [format_spec(name, changes), _game_in_command(self.checkpoint, trainer.domain.game)]
         for flag, paths in (("--records", files), ("--start", [start] if start else [])):
             words += [word for path in paths for word in (flag, Path(path).name)]
         command = f"planzoo train {shlex.join(words)} --seed {seed} --out DIR"
@@ -249,6 +249,13 @@ def train(
     return Run(algorithm, game, out, **settings).train(
         minutes=minutes, until=until, workers=workers
     )
+
+
+def _game_in_command(checkpoint: Checkpoint, game: Game | None) -> str:
+    if game is None or game.name == checkpoint.game:
+        return checkpoint.game_spec
+    file, _, game_class = game.name.removeprefix("python:").rpartition(":")
+    return dataclasses.replace(checkpoint, game=f"python:{Path(file).name}:{game_class}").game_spec
 
 
 def _run_in(folder: Path, algorithm: str) -> Checkpoint | None:

@@ -16,12 +16,13 @@ from typing import Any
 from ..errors import UsageError, check_choice, check_keywords
 from ..files import as_path, read_up_to
 from ..game import Game, unwritten_rules
+from ..specs import with_tuples
 
 
 def python_game(target: str, settings: Mapping[str, Any]) -> Game:
     game_class = _load_class(target)
     check_keywords(game_class.__name__, game_class, settings)
-    game = game_class(**settings)
+    game = game_class(**with_tuples(game_class, settings))
     vars(game)["_keywords"] = dict(settings)
     return game
 

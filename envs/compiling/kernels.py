@@ -17,6 +17,7 @@ from numba.core.caching import FunctionCache
 from numba.core.errors import NumbaError
 
 from ..errors import UsageError
+from .diagnosis import cause_of
 from .game_type import pack
 from .helper_compiler import PackageCompiler
 from .linker import Linked, Linker, digest_of
@@ -49,8 +50,8 @@ def specialise(
         entry = _entry_point(kernel, signature, release_gil, game.name)
     except NumbaError as error:
         raise UsageError(
-            f"Numba can't compile the rules of {game.name}; mend them, or set `compiled = False` "
-            f"on the class to run them as plain Python. Numba says: {error}"
+            f"Numba can't compile the rules of {game.name}: {cause_of(error)}. Mend that, or set "
+            "`compiled = False` on the class to run them as plain Python"
         ) from error
     return functools.partial(entry, packed)
 

@@ -108,8 +108,13 @@ class Linker:
             return self._value(value.__dict__["native"], attributes)
         if isinstance(value, FunctionType) and not _is_known_to_numba(value.__module__):
             return self.link(value)
+        if isinstance(value, ModuleType) and _is_known_to_numba(value.__name__):
+            return Linked(value, value.__name__)
         if isinstance(value, ModuleType):
-            return self._module(value, attributes)
+            return self._namespace(value.__name__, vars(value), attributes)
+        if isinstance(value, type) and hasattr(value, "RULES"):  # as in `Parent.step(self, ...)`
+            members = {name: getattr(value, name) for name in attributes if hasattr(value, name)}
+            return self._namespace(value.__name__, members, attributes)
         if isinstance(getattr(value, "py_func", None), FunctionType):  # a user's own @njit
             return self.link(value.py_func)
         if isinstance(getattr(value, "_defn", None), FunctionType):  # an intrinsic
@@ -121,13 +126,11 @@ class Linker:
             return Linked(value, digest_of(getattr(value, "_fields", ()), items))
         return Linked(value, _describe(value))
 
-    def _module(self, module: ModuleType, attributes: frozenset[str]) -> Linked:
-        if _is_known_to_numba(module.__name__):
-            return Linked(module, module.__name__)
-        stand_in = ModuleType(module.__name__)
+    def _namespace(self, title: str, members: dict[str, Any], attributes: frozenset[str]) -> Linked:
+        stand_in = ModuleType(title)
         digests = []
-        for name in sorted(attributes & vars(module).keys()):
-            linked = self._value(vars(module)[name], attributes - {name})
+        for name in sorted(attributes & members.keys()):
+            linked = self._value(members[name], attributes - {name})
             setattr(stand_in, name, linked.value)
             digests.append((name, linked.digest))
         return Linked(stand_in, digest_of(digests))

@@ -139,6 +139,7 @@ def weight_indexes(cues: NDArray[Any]) -> NDArray[np.int64]:
 class TutoredGo(Go):
     """The same game as the one given, whose rollouts follow these weights."""
 
+    name = Go.name
     pattern_odds: NDArray[np.float32]
     other_odds: NDArray[np.float32]
 

@@ -10,9 +10,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ...envs import Traits, UsageError
+from ...envs import Game, Traits, UsageError
 from ...envs.bridges.bridge import EnvBridge
 from ...envs.files import to_json
+from ...envs.game import declared_name
 from ...envs.specs import format_spec
 from .checkpoints import Checkpoint, shipped_checkpoints
 from .inputs import Part, Reader
@@ -34,7 +35,8 @@ class Described(Protocol):
 def misfit(checkpoint: Checkpoint, game: Described) -> str | None:
     """Why the checkpoint can't play the game, if it can't."""
     # A game taken from a live env has its class's name instead of its id.
-    if checkpoint.game != game.name and not is_live(game):
+    name = declared_name(game) if isinstance(game, Game) else game.name
+    if checkpoint.game != name and not is_live(game):
         return f"the checkpoint in {checkpoint.folder} is for {checkpoint.game}"
     try:
         theirs = _describe(Reader(game.traits.observation_space).parts, game.traits.actions)

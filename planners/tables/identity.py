@@ -8,6 +8,7 @@ from typing import Any
 from ...envs import Game
 from ...envs.bridges.tables import TableGame
 from ...envs.files import to_json
+from ...envs.game import declared_name
 from ...envs.specs import format_spec
 
 
@@ -22,16 +23,12 @@ class Identity:
 
 def identify(game: Game) -> Identity:
     """The same wherever the game's file lies, and whatever its `start_settings` are."""
-    name = game.name
-    if name.startswith("python:"):
-        declared = type(game).__mro__[1].name  # type: ignore[attr-defined]
-        name = declared if isinstance(declared, str) else type(game).__name__
     ignored = game.start_settings
     settings = {key: _plain(value) for key, value in game.settings.items() if key not in ignored}
     if isinstance(game, TableGame):  # a live env has no settings, and a map may be drawn at random
         transitions = b"".join(column.tobytes() for column in game.table)
         settings["transitions"] = hashlib.blake2b(transitions, digest_size=8).hexdigest()
-    return Identity(name, settings)
+    return Identity(declared_name(game), settings)
 
 
 def _plain(value: Any) -> Any:

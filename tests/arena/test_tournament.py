@@ -12,6 +12,7 @@ from pool_jobs import QUICK_START
 
 from planzoo.arena import LocalPool, Tournament, elo_ratings, play_tournament
 from planzoo.envs import UsageError
+from planzoo.planners import make_agent
 
 VERSION_1 = Path(__file__).parent / "files" / "tournament-version-1.json"
 TRIO = ["random"] * 3
@@ -121,3 +122,18 @@ def test_names_stay_text_in_a_spreadsheet():
     assert [row[0] for row in rows] == ["agent", 'a,"b"\nc', "'=1+1", "'-2", "'@x"]
     assert rows[0][-1] == "vs @x"
     assert float(rows[-1][1]) < 0
+
+
+def test_a_file_takes_no_agent_that_it_could_not_know_again(tmp_path):
+    with pytest.raises(UsageError, match="knows agents by their specs"):
+        play_tournament("tictactoe", [make_agent("uct"), "random"], file=tmp_path / "games.json")
+
+
+def test_a_read_only_file_stays_as_it_is(tmp_path):
+    file = tmp_path / "games.json"
+    play_tournament("tictactoe", ["random", "random"], games=2, file=file)
+    file.chmod(0o444)
+    before = file.read_bytes()
+    with pytest.raises(UsageError, match="read-only"):
+        play_tournament("tictactoe", ["random", "random"], games=4, file=file)
+    assert file.read_bytes() == before

@@ -71,6 +71,8 @@ def test_match_json_has_the_promised_fields(run):
         ("tournament tictactoe random random --out .", "is a folder"),
         ("tournament tictactoe random random --out a --csv a", "same file"),
         ("play tictactoe random random random", "2 seat"),
+        ("replay a.sgf --gif ./a.sgf --overwrite", "would replace a.sgf itself"),
+        ("match CartPole-v1 random", "write gym:CartPole-v1"),
         ("replay missing.json", "missing.json"),
         ("replay missing.sgf", "missing.sgf"),
         ("gtp mtcs", "did you mean 'mcts'"),

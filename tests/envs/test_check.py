@@ -274,6 +274,7 @@ FAULTS = {
         variant(play_out=toss_for_it),
         r"play_out\(\) must draw from scratch.rng",
     ),
+    "observe returns": (variant(observe=lambda *_: 1), "must fill in the array"),
     "negative rating": (
         variant(rate_actions=lambda self, state, actions, ratings: ratings.fill(-1)),
         "finite ratings of 0 or more",

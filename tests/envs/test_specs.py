@@ -69,3 +69,14 @@ def test_game_specs():
     assert make_game("go:board_size=5,komi=0", komi=2) == make_game("go", board_size=5, komi=2.0)
     with pytest.raises(UsageError, match="did you mean 'tictactoe'"):
         make_game("tic-tac-toe")
+
+
+def test_a_power_of_ten_is_whole_and_spaces_inside_a_word_need_no_quotes():
+    settings = parse_settings("a=2e3,b=2e-3,c=run 1,d='2e3'")
+    assert [(type(each), each) for each in settings.values()] == [
+        (int, 2000),
+        (float, 0.002),
+        (str, "run 1"),
+        (str, "2e3"),
+    ]
+    assert format_spec("x", settings) == "x:a=2000,b=0.002,c=run 1,d='2e3'"

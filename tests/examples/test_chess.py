@@ -131,6 +131,8 @@ def test_a_table_mates_on_time_and_guides_the_searches(example, tmp_path):
     endgames = example("chess_endgames")
 
     class IdleKing(endgames.Chess):
+        name = endgames.Chess.name
+
         def legal_actions(self, state, actions):
             legal = actions[: super().legal_actions(state, actions)].tolist()
             legal = [each for each in legal if endgames.MOVES[each].from_square != chess.C3]

@@ -170,7 +170,7 @@ def test_a_users_agent_gets_a_name(monkeypatch):
     assert plan.action == 8
     assert math.isnan(plan.value)
     with pytest.raises(UsageError, match="already registered"):
-        register_agent("last", Last)
+        register_agent("last", lambda: Last())
 
 
 @pytest.mark.parametrize("spec", ["mcts:simulations=1000000000,threads=2", "alphabeta:depth=50"])
@@ -255,3 +255,12 @@ def test_a_position_checks_its_weights_and_player():
 def test_a_setting_that_could_not_act_is_refused(game, spec, message):
     with pytest.raises(UsageError, match=message):
         make_agent(spec).check(make_game(game))
+
+
+def test_an_agent_that_returns_a_bare_action_is_told_what_to_return():
+    class Hasty(Agent):
+        def choose(self, position, stop):
+            return 4
+
+    with pytest.raises(UsageError, match=r"Hasty.choose\(\) must return a Plan"):
+        Hasty().act(Position(make_game("tictactoe")))

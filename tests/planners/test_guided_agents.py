@@ -101,6 +101,7 @@ def test_muzero_finishes_levels_at_any_frame_skip(frame_skip):
 class Photograph(TicTacToe):
     """It shows a position, and can't be played or copied."""
 
+    name = TicTacToe.name
     compiled = False
 
     def step(self, state, action, rewards):

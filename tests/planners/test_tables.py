@@ -313,6 +313,8 @@ def test_a_table_of_another_game_or_settings_is_refused(game, agent):
 
 def test_a_table_from_before_the_rules_changed_is_noticed(tictactoe):
     class Reversed(with_traits(TicTacToe)):
+        name = TicTacToe.name
+
         def step(self, state, action, rewards):
             super().step(state, action, rewards)
             rewards *= -1
