@@ -44,12 +44,13 @@ _TUNED: dict[tuple[str, str], dict[str, Any]] = {
         "softening": 1.15,
         "opponent": "uct:simulations=1000",
     },
-    # Varied openings and long returns keep it from settling on a slow drift off the screen.
+    # Varied openings and long returns keep it from settling on a slow drift off the screen. It
+    # remembers the whole run, since once it balances only the early games show it a fall.
     ("muzero", "gym:CartPole-v1"): {
         "iterations": 80,
         "games": 96,
         "batch": 128,
-        "replay": 30_000,
+        "replay": 125_000,
         "n_steps": 20,
         "openings": 15,
         "value_limit": 100.0,
