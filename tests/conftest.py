@@ -8,6 +8,16 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
+@pytest.fixture(autouse=True)
+def own_registries(monkeypatch):
+    """What a test registers is gone for the next, whatever their order."""
+    from planzoo.envs import registry as game_registry  # NumPy must load after the settings above
+    from planzoo.planners import registry as agent_registry
+
+    monkeypatch.setattr(game_registry, "_games", dict(game_registry._games))
+    monkeypatch.setattr(agent_registry, "_agents", dict(agent_registry._agents))
+
+
 @pytest.fixture(scope="session")
 def go_records():
     """A folder of public Go records, which are not part of the project."""

@@ -10,7 +10,7 @@ from planzoo.arena import gtp_player
 from planzoo.arena.clock import Clock, TimeControl
 from planzoo.arena.gtp import GTPEngine
 from planzoo.envs import UsageError
-from planzoo.planners import MCTS, Agent, Plan, register_agent, registry
+from planzoo.planners import MCTS, Agent, Plan, register_agent
 
 
 class Controller:
@@ -207,7 +207,7 @@ def test_the_clock_ends_any_search(timers, spec):
     assert timers[1] <= 0
 
 
-def test_only_an_agent_without_a_budget_takes_all_its_time(monkeypatch, timers):
+def test_only_an_agent_without_a_budget_takes_all_its_time(timers):
     class Spy(MCTS):
         def choose(self, position, stop):
             plan = super().choose(position, stop)
@@ -215,7 +215,6 @@ def test_only_an_agent_without_a_budget_takes_all_its_time(monkeypatch, timers):
             return plan
 
     searches = []
-    monkeypatch.setattr(registry, "_agents", dict(registry._agents))
     register_agent("spy", Spy)
     Controller("spy:simulations=30")("time_settings 0 600 1", "genmove b")
     bare = Controller("spy")

@@ -8,7 +8,7 @@ from pool_jobs import QUICK_START
 from planzoo.arena import LocalPool, Match, Tally, WorkerLostError, play_match
 from planzoo.envs import UsageError
 from planzoo.envs.records import GameRecord
-from planzoo.planners import RandomAgent, UnsuitableGameError, register_agent, registry
+from planzoo.planners import RandomAgent, UnsuitableGameError, register_agent
 
 SEARCHERS = ["mcts:simulations=30", "uct:simulations=30"]
 
@@ -75,11 +75,10 @@ def test_a_game_replays_alone_and_seeds_matter():
 
 
 @pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
-def test_results_do_not_depend_on_the_workers(method, monkeypatch):
+def test_results_do_not_depend_on_the_workers(method):
     class Local(RandomAgent):
         pass
 
-    monkeypatch.setattr(registry, "_agents", dict(registry._agents))
     register_agent("local", Local)
     terms = {"game": "tictactoe", "agents": [SEARCHERS[0], "local"], "games": 12, "openings": 1}
     assert untimed(play_match(**terms)) == untimed(

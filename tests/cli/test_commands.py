@@ -16,7 +16,7 @@ from PIL import Image
 from planzoo.arena import demo
 from planzoo.cli import main
 from planzoo.envs import game_names
-from planzoo.planners import agent_names, register_agent, registry
+from planzoo.planners import agent_names, register_agent
 
 
 @pytest.fixture
@@ -137,8 +137,7 @@ def test_people_play_in_the_terminal(run, monkeypatch):
     assert "X wins" in printed.err
 
 
-def test_a_tournament_reports_forfeits_and_resumes(run, monkeypatch, tmp_path):
-    monkeypatch.setattr(registry, "_agents", dict(registry._agents))
+def test_a_tournament_reports_forfeits_and_resumes(run, tmp_path):
     register_agent("crasher", Crasher)
     line = "tournament tictactoe random crasher --csv table.csv"
     assert "forfeited 2 game(s), the first by ZeroDivisionError: [bold]oops" in (

@@ -19,7 +19,6 @@ from planzoo.planners import (
     UnsuitableGameError,
     make_agent,
     register_agent,
-    registry,
 )
 
 TAKE_CHANCE = ["expectiminimax:depth=3", "uct:simulations=500", "mcts:simulations=500"]
@@ -159,12 +158,11 @@ def test_planning_needs_a_running_game():
         agent.plan("go")
 
 
-def test_a_users_agent_gets_a_name(monkeypatch):
+def test_a_users_agent_gets_a_name():
     class Last(Agent):
         def choose(self, position, stop):
             return Plan.certain(position.legal_actions[-1], position.game.traits.actions)
 
-    monkeypatch.setattr(registry, "_agents", dict(registry._agents))
     register_agent("last", Last)
     plan = make_agent("last", seed=0).plan(started("tictactoe"))
     assert plan.action == 8
