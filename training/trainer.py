@@ -103,6 +103,8 @@ def descend(optimisers: Sequence[Optimizer], loss: Tensor, rate: float) -> None:
         )
     for optimiser in optimisers:
         optimiser.step()
+    # A fused step doesn't mark the weights as changed, and layers keep what they made of them.
+    torch.autograd.graph.increment_version(weights)
 
 
 def moments_of(optimiser: Optimizer) -> Tensors:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -16,20 +16,45 @@ from .winograd import ADDED, GATED, PLAIN, POINTS, TILES, Work
 
 # On a smaller board the tiles overhang too much, and torch's kernel can use more threads than one.
 _LEAST_SIDE, _MOST_THREADS = 7, 2
+# Eight running sums keep the multipliers busy, but only AVX-512 has the registers for them.
+_HAS_WIDE_REGISTERS = torch.backends.cpu.get_cpu_capability() == "AVX512"
 _FILTER_POINTS = np.array([[3, 0, 0], [-3, -3, -3], [-1, 1, -1], [1, 2, 4], [0, 0, 6]]) / 6
 _TO_FILTER = torch.tensor(np.kron(_FILTER_POINTS, _FILTER_POINTS), dtype=torch.float32)
 
 
+class _Ready(NamedTuple):
+    """A layer for play, whose filters are taken to Winograd's points once and for all."""
+
+    made_for: tuple[object, ...]
+    work: Work
+    bias: Floats
+
+
 class Convolution(nn.Conv2d):
+    _ready: _Ready | None = None
+
     def forward(self, planes: Tensor, rectify: bool = False, onto: Tensor | None = None) -> Tensor:
         """With `rectify`, of the planes after a ReLU. The result is added to `onto`."""
         if not self.suits_winograd(planes):
             planes = planes.relu() if rectify else planes
             result = super().forward(planes.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
             return result if onto is None else onto + result
-        assert self.bias is not None
-        run: Callable[..., Tensor] = _Winograd.apply if torch.is_grad_enabled() else _forward
-        return run(planes, self.weight, self.bias, rectify, onto)
+        if torch.is_grad_enabled():
+            traced: Callable[..., Tensor] = _Winograd.apply
+            return traced(planes, self.weight, self.bias, rectify, onto)
+        _, work, bias = self.ready_for(planes.shape[1:])
+        return _convolve(work, planes, rectify, bias, PLAIN if onto is None else ADDED, onto)
+
+    def ready_for(self, shape: torch.Size) -> _Ready:
+        weight, bias = self._parameters.values()  # as attributes they take microseconds
+        assert weight is not None and bias is not None
+        stamp = shape, weight._version, weight.data_ptr(), bias.data_ptr()
+        if (ready := self._ready) is None or ready.made_for != stamp:
+            ready = self._ready = _Ready(stamp, _with_filters(shape, weight), _flat(bias))
+        return ready
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_ready": None}
 
     def suits_winograd(self, planes: Tensor) -> bool:
         return (
@@ -51,7 +76,8 @@ class _Winograd(torch.autograd.Function):
     ) -> Tensor:
         context.save_for_backward(planes, weight)
         context.rectify = rectify
-        return _forward(planes, weight, bias, rectify, onto)
+        work, ending = _with_filters(planes.shape[1:], weight), PLAIN if onto is None else ADDED
+        return _convolve(work, planes, rectify, _flat(bias), ending, onto)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -59,9 +85,9 @@ class _Winograd(torch.autograd.Function):
         gradient, to_planes = gradient.contiguous(), None
         outputs, inputs = weight.shape[:2]
         if context.needs_input_grad[0]:
-            turned = weight.flip(2, 3).transpose(0, 1)
-            ending = GATED if rectify else PLAIN
-            to_planes = _convolve(gradient, False, turned, torch.zeros(inputs), ending, planes)
+            turned = _with_filters(gradient.shape[1:], weight.flip(2, 3).transpose(0, 1))
+            ending, no_bias = GATED if rectify else PLAIN, np.zeros(inputs, np.float32)
+            to_planes = _convolve(turned, gradient, False, no_bias, ending, planes)
         work = _work(*planes.shape[1:], outputs)
         work = work._replace(filters=_flat(sums := torch.zeros(POINTS, work.filter_step)))
         _gradient_kernel()(work, _flat(planes), rectify, _flat(gradient))
@@ -71,55 +97,31 @@ class _Winograd(torch.autograd.Function):
         return to_planes, to_weight, gradient.sum(dim=(0, 1, 2)), None, to_onto
 
 
-def _forward(
-    planes: Tensor, weight: Tensor, bias: Tensor, rectify: bool, onto: Tensor | None
-) -> Tensor:
-    if onto is None:
-        return _convolve(planes, rectify, weight, bias, PLAIN, bias)
-    onto = onto.expand(*planes.shape[:3], len(weight))  # the kernel checks no shape
-    return _convolve(planes, rectify, weight, bias, ADDED, onto)
-
-
 def _convolve(
-    planes: Tensor, rectify: bool, weight: Tensor, bias: Tensor, ending: int, other: Tensor
+    work: Work, planes: Tensor, rectify: bool, bias: Floats, ending: int, other: Tensor | None
 ) -> Tensor:
-    work = _work(*planes.shape[1:], len(weight))
-    result = torch.empty(*planes.shape[:3], len(weight), dtype=torch.float32)
-    work = work._replace(filters=_flat(torch.empty(len(work.filters), dtype=torch.float32)))
-    _set_filters(work, weight)  # its own, since another thread may run between the two kernels
-    _kernel()(work, _flat(planes), rectify, _flat(bias), ending, _flat(other), _flat(result))
+    result = torch.empty(*planes.shape[:3], work.outputs, dtype=torch.float32)
+    given = bias if other is None else _flat(other.expand_as(result))  # the kernel checks no shape
+    _kernel()(work, _flat(planes), rectify, bias, ending, given, _flat(result))
     return result
 
 
-def _set_filters(work: Work, weight: Tensor) -> None:
+def _with_filters(shape: torch.Size, weight: Tensor) -> Work:
+    work = _work(*shape, len(weight))
+    work = work._replace(filters=_flat(torch.empty(len(work.filters), dtype=torch.float32)))
     _filter_kernel()(work, weight.numpy(force=True).transpose(2, 3, 1, 0).ravel())
+    return work
 
 
-class ReadyBlocks:
-    """Residual blocks for play, whose filters are taken to Winograd's points once and for all."""
-
-    def __init__(self, layers: Sequence[Convolution], shape: torch.Size) -> None:
-        self._weights = [each for layer in layers for each in layer.parameters()]
-        self._made_for = self._stamp(shape)
-        shared, self._layers = _work(*shape[1:], shape[3]), []
-        for layer in layers:
-            work = shared._replace(filters=_aligned(len(shared.filters)))
-            _set_filters(work, layer.weight)
-            self._layers.append((work, _flat(layer.get_parameter("bias"))))
-
-    def is_current(self, shape: torch.Size) -> bool:
-        return self._made_for == self._stamp(shape)
-
-    def _stamp(self, shape: torch.Size) -> list[object]:
-        return [shape[1:], *((each._version, each.data_ptr()) for each in self._weights)]
-
-    def __call__(self, planes: Tensor) -> Tensor:
-        result, kernel = planes.clone(memory_format=torch.contiguous_format), _kernel()
-        sums, hidden = _flat(result), _flat(torch.empty_like(result))
-        for (first, bias), (second, last_bias) in zip(*[iter(self._layers)] * 2, strict=True):
-            kernel(first, sums, True, bias, PLAIN, bias, hidden)
-            kernel(second, hidden, True, last_bias, ADDED, sums, sums)
-        return result
+def through_blocks(layers: Sequence[Convolution], planes: Tensor) -> Tensor:
+    """Residual blocks of two layers each, in play, with no call to torch between them."""
+    result, kernel = planes.clone(memory_format=torch.contiguous_format), _kernel()
+    sums, hidden, shape = _flat(result), _flat(torch.empty_like(result)), planes.shape[1:]
+    ready = (layer.ready_for(shape) for layer in layers)
+    for first, second in zip(ready, ready, strict=True):
+        kernel(first.work, sums, True, first.bias, PLAIN, first.bias, hidden)
+        kernel(second.work, hidden, True, second.bias, ADDED, sums, sums)
+    return result
 
 
 def _flat(tensor: Tensor) -> Floats:
@@ -131,7 +133,9 @@ def _work(rows: int, columns: int, inputs: int, outputs: int) -> Work:
     """Threads can share its tiles, as a kernel holds the GIL. Odd steps spare the cache's sets."""
     filter_step, tile_step = inputs * outputs + LANES, TILES * max(inputs, outputs) + LANES
     filters, tiles, products = (_aligned(POINTS * n) for n in (filter_step, tile_step, tile_step))
-    return Work(rows, columns, inputs, outputs, filters, tiles, products, filter_step, tile_step)
+    paired = outputs - outputs % (2 * LANES) if _HAS_WIDE_REGISTERS else 0
+    sizes = rows, columns, inputs, outputs, paired
+    return Work(*sizes, filters, tiles, products, filter_step, tile_step)
 
 
 def _aligned(length: int) -> Floats:

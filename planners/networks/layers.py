@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .convolution import Convolution, ReadyBlocks
+from .convolution import Convolution, through_blocks
 from .design import Design
 from .features import features_of
 from .inputs import BOARD, IMAGE, VECTOR, Arrays, Part
@@ -85,20 +85,13 @@ class Tower(nn.Sequential):
     def __init__(self, design: Design, blocks: int) -> None:
         super().__init__(*(Block(design) for _ in range(blocks)))
         self._layers = [each for each in self.modules() if isinstance(each, Convolution)]
-        self._ready: ReadyBlocks | None = None
 
     def forward(self, features: Tensor) -> Tensor:
         layers = self._layers
         if torch.is_grad_enabled() or not layers or not layers[0].suits_winograd(features):
-            self._ready = None  # a fused optimiser may change weights and not say so
             result: Tensor = super().forward(features)  # type: ignore[no-untyped-call]
             return result
-        if self._ready is None or not self._ready.is_current(features.shape):
-            self._ready = ReadyBlocks(layers, features.shape)
-        return self._ready(features)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_ready": None}
+        return through_blocks(layers, features)
 
 
 def normalised(latents: Tensor) -> Tensor:

@@ -33,7 +33,8 @@ class AreaHead(nn.Module):
         nn.init.zeros_(self.output.weight)
 
     def forward(self, latents: Tensor) -> tuple[Tensor, Tensor]:
-        maps = self.maps(latents.relu()).flatten(1, 2).tanh()
+        # This is tanh, which by itself takes the CPU several times as long.
+        maps = self.maps(latents.relu()).flatten(1, 2).mul_(2).sigmoid().mul(2).sub_(1)
         sums = maps.sum(dim=1) / latents.shape[1]
         return maps[..., 0], self.output(self.hidden(sums).relu_())
 

@@ -15,6 +15,7 @@ TILES = 24  # at a time, so that they stay in the cache
 PLAIN, ADDED, GATED = range(3)
 
 Three = tuple[Vector, Vector, Vector]
+Four = tuple[Vector, Vector, Vector, Vector]
 Five = tuple[Vector, Vector, Vector, Vector, Vector]
 
 
@@ -24,6 +25,7 @@ class Work(NamedTuple):
     columns: int
     inputs: int  # planes, like the next
     outputs: int
+    paired_outputs: int  # so many are worked out two vectors at a time
     # Each of these holds a matrix for every point, `*_step` apart.
     filters: Floats  # (input, output)
     tiles: Floats  # (tile, input)
@@ -60,7 +62,7 @@ def convolve(
             at = point * work.tile_step
             tiles, products = work.tiles[at:], work.products[at:]
             weights = work.filters[point * work.filter_step :]
-            _multiply(tiles, False, weights, products, count, work.inputs, work.outputs)
+            _multiply(work, tiles, False, weights, products, count, work.inputs)
         for tile in range(count):
             for plane in range(0, work.outputs, LANES):
                 _write_tile(work, first + tile, plane, load(bias, plane), ending, other, result)
@@ -79,7 +81,7 @@ def filter_gradient(work: Work, planes: Floats, rectifies: bool, gradient: Float
             at = point * work.tile_step
             tiles, products = work.tiles[at:], work.products[at:]
             sums = work.filters[point * work.filter_step :]
-            _multiply(tiles, True, products, sums, work.inputs, count, work.outputs)
+            _multiply(work, tiles, True, products, sums, work.inputs, count)
 
 
 def _tile_count(work: Work, planes: Floats) -> int:
@@ -156,24 +158,32 @@ def _transform_filter(work: Work, filters: Floats, size: int, at: int) -> None:
 
 @outlined
 def _transform_inputs(work: Work, planes: Floats, rectifies: bool, first: int, count: int) -> None:
-    step, width, tiles = work.tile_step, work.inputs, work.tiles
+    step, width = work.tile_step, work.inputs
     for tile in range(count):
         board, top, left = _corner(work, first + tile)
         for plane in range(0, width, LANES):
-            at = tile * width + plane
-            for offset in range(5):
-                column = left + offset - 1
-                line = (
-                    _read(planes, _cell(work, board, top - 1, column), width, plane, rectifies),
-                    _read(planes, _cell(work, board, top, column), width, plane, rectifies),
-                    _read(planes, _cell(work, board, top + 1, column), width, plane, rectifies),
-                    _read(planes, _cell(work, board, top + 2, column), width, plane, rectifies),
-                    _read(planes, _cell(work, board, top + 3, column), width, plane, rectifies),
-                )
-                _put(tiles, at + offset * step, 5 * step, _inputs_to_points(line))
+            a = _input_column(work, planes, rectifies, board, top, left - 1, plane)
+            b = _input_column(work, planes, rectifies, board, top, left, plane)
+            c = _input_column(work, planes, rectifies, board, top, left + 1, plane)
+            d = _input_column(work, planes, rectifies, board, top, left + 2, plane)
+            e = _input_column(work, planes, rectifies, board, top, left + 3, plane)
             for row in range(5):
-                start = at + 5 * row * step
-                _put(tiles, start, step, _inputs_to_points(_five_at(tiles, start, step)))
+                line = _inputs_to_points((a[row], b[row], c[row], d[row], e[row]))
+                _put(work.tiles, tile * width + plane + 5 * row * step, step, line)
+
+
+def _input_column(
+    work: Work, planes: Floats, rectifies: bool, board: int, top: int, column: int, plane: int
+) -> Five:
+    width = work.inputs
+    line = (
+        _read(planes, _cell(work, board, top - 1, column), width, plane, rectifies),
+        _read(planes, _cell(work, board, top, column), width, plane, rectifies),
+        _read(planes, _cell(work, board, top + 1, column), width, plane, rectifies),
+        _read(planes, _cell(work, board, top + 2, column), width, plane, rectifies),
+        _read(planes, _cell(work, board, top + 3, column), width, plane, rectifies),
+    )
+    return _inputs_to_points(line)
 
 
 def _transform_gradient(work: Work, tile: int, plane: int, gradient: Floats) -> None:
@@ -196,11 +206,13 @@ def _write_tile(
 ) -> None:
     step, width, products = work.tile_step, work.outputs, work.products
     (board, top, left), at = _corner(work, tile), tile % TILES * width + plane
-    for column in range(5):
-        start = at + column * step
-        _put(products, start, 5 * step, _points_to_outputs(_five_at(products, start, 5 * step)))
+    a = _points_to_outputs(_five_at(products, at, 5 * step))
+    b = _points_to_outputs(_five_at(products, at + step, 5 * step))
+    c = _points_to_outputs(_five_at(products, at + 2 * step, 5 * step))
+    d = _points_to_outputs(_five_at(products, at + 3 * step, 5 * step))
+    e = _points_to_outputs(_five_at(products, at + 4 * step, 5 * step))
     for row in range(3):
-        line = _points_to_outputs(_five_at(products, at + 5 * row * step, step))
+        line = _points_to_outputs((a[row], b[row], c[row], d[row], e[row]))
         for column in range(3):
             cell = _cell(work, board, top + row, left + column)
             if cell >= 0:
@@ -212,23 +224,44 @@ def _write_tile(
 
 
 def _multiply(
-    left: Floats, sums_up: bool, right: Floats, result: Floats, rows: int, depth: int, n: int
+    work: Work, left: Floats, sums_up: bool, right: Floats, result: Floats, rows: int, depth: int
 ) -> None:
-    """`result` is left (rows, depth) times right (depth, n). With `sums_up`, `left` is stored
+    """`result` is left (rows, depth) times right (depth, outputs). With `sums_up`, `left` is stored
     transposed, and the product is added.
 
     Four rows go at a time, so up to three more than `rows` are worked out, of whatever lies there.
     """
-    down, across = (1, rows) if sums_up else (depth, 1)
+    n, (down, across) = work.outputs, (1, rows) if sums_up else (depth, 1)
     for row in range(0, rows, 4):
-        for column in range(0, n, LANES):
-            at, a, b, c, d = row * n + column, zeros(), zeros(), zeros(), zeros()
-            if sums_up:
-                (a, b, c), d = _three_at(result, at, n), load(result, at + 3 * n)
+        for column in range(0, work.paired_outputs, 2 * LANES):
+            at = row * n + column
+            sums, beside = _begun(result, at, n, sums_up), _begun(result, at + LANES, n, sums_up)
             for inner in range(depth):
-                vector, entry = load(right, inner * n + column), row * down + inner * across
-                a = a + vector * left[entry]
-                b = b + vector * left[entry + down]
-                c = c + vector * left[entry + 2 * down]
-                d = d + vector * left[entry + 3 * down]
-            _put(result, at, n, (a, b, c, d))
+                entry, start = row * down + inner * across, inner * n + column
+                sums = _plus_products(sums, load(right, start), left, entry, down)
+                beside = _plus_products(beside, load(right, start + LANES), left, entry, down)
+            _put(result, at, n, sums)
+            _put(result, at + LANES, n, beside)
+        for column in range(work.paired_outputs, n, LANES):
+            sums = _begun(result, row * n + column, n, sums_up)
+            for inner in range(depth):
+                vector = load(right, inner * n + column)
+                sums = _plus_products(sums, vector, left, row * down + inner * across, down)
+            _put(result, row * n + column, n, sums)
+
+
+def _begun(result: Floats, at: int, step: int, sums_up: bool) -> Four:
+    if not sums_up:
+        return zeros(), zeros(), zeros(), zeros()
+    a, b, c = _three_at(result, at, step)
+    return a, b, c, load(result, at + 3 * step)
+
+
+def _plus_products(sums: Four, vector: Vector, left: Floats, at: int, step: int) -> Four:
+    a, b, c, d = sums
+    return (
+        a + vector * left[at],
+        b + vector * left[at + step],
+        c + vector * left[at + 2 * step],
+        d + vector * left[at + 3 * step],
+    )

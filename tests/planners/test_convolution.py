@@ -48,6 +48,17 @@ def test_results_and_gradients_are_torchs(shape, adds, rectify):
     torch.testing.assert_close(*gradients, atol=5e-4, rtol=1e-4)
 
 
+def test_wide_and_narrow_registers_give_the_same_bits(monkeypatch):
+    layer, planes = Convolution(32, 48, 3, padding=1), torch.randn(3, 9, 9, 32, requires_grad=True)
+    monkeypatch.setattr(convolution, "_work", convolution._work.__wrapped__)
+    found = []
+    for is_wide in (False, True):
+        monkeypatch.setattr(convolution, "_HAS_WIDE_REGISTERS", is_wide)
+        result = layer(planes, True)
+        found.append([result, *torch.autograd.grad(result.square().sum(), [planes, layer.weight])])
+    torch.testing.assert_close(*found, atol=0, rtol=0)
+
+
 def test_a_board_gets_the_same_result_in_any_batch_and_after_a_nan():
     layer, planes = Convolution(32, 32, 3, padding=1), torch.randn(5, 9, 9, 32)
     whole = layer(planes)
@@ -99,7 +110,9 @@ def test_a_tower_in_play_follows_its_weights():
     tower.load_state_dict({name: each + 0.01 for name, each in tower.state_dict().items()})
     seen.append(in_play(tower))
     torch.testing.assert_close(seen[-1], tower(planes))
-    descend([optimiser], tower(planes).sum(), 0.01)
+    loss = tower(planes).sum()
+    in_play(tower)  # as a loss's targets are, after the pass that it traces
+    descend([optimiser], loss, 0.01)
     seen.append(in_play(tower))
     torch.testing.assert_close(in_play(pickle.loads(pickle.dumps(tower))), seen[-1])
     torch.testing.assert_close(seen[-1], tower(planes))
