@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from ..envs import Episode, Game, UsageError
 from ..envs.errors import check_int
+from ..envs.openings import opening_move
 from ..envs.position import check_action, illegal_action
 from ..envs.records import GameRecord
 from ..planners import Agent
@@ -221,8 +222,7 @@ class FixtureJob:
             episode = Episode.begin(self.game, random)
             returns = np.zeros(self.game.player_count)
             while episode.moves < self.openings and not episode.is_over:
-                action = int(random.choice(np.flatnonzero(episode.mask)))
-                returns += episode.play(action).dot(episode.weights)
+                returns += episode.play(opening_move(episode, random)).dot(episode.weights)
             if not (episode.is_over and self.openings):
                 return episode, returns
         raise UsageError(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..envs import Episode, Game, UsageError, make_game
 from ..envs.errors import check_float, check_int, check_seed
+from ..envs.openings import opening_move
 from ..planners import Agent, make_agent
 
 
@@ -85,7 +86,7 @@ def _play(
     moves = []
     while not (episode.is_over or episode.is_overlong):
         if episode.moves < openings:
-            episode.play(int(random.choice(np.flatnonzero(episode.mask))))
+            episode.play(opening_move(episode, random))
             continue
         player, mask, played = episode.player, episode.mask, len(episode.history)
         observation = episode.observe(player)

@@ -66,6 +66,11 @@ def test_an_opening_never_ends_the_game():
     assert all(sum(result.moves) == 1 for result in match.results)
 
 
+def test_an_opening_of_go_has_no_pass_for_the_next_player_to_win_by():
+    match = Match("go:board_size=3", ["random", "random"], games=200, openings=2)
+    assert min(sum(result.moves) for result in match.play().results) > 1
+
+
 def test_a_game_replays_alone_and_seeds_matter():
     whole = untimed(play_match("tictactoe", SEARCHERS, games=8, seed=5))
     assert untimed(play_match("tictactoe", SEARCHERS, games=1, seed=5, first_game=7)) == whole[7:]
