@@ -23,6 +23,8 @@ except ImportError as error:
 _Type = pyspiel.GameType
 _TERMINAL = int(pyspiel.PlayerId.TERMINAL)
 assert int(pyspiel.PlayerId.CHANCE) == CHANCE
+# Their clones point into the original state, and read freed memory once that is gone.
+_COPIED_BY_REPLAY = {"morpion_solitaire"}
 
 
 class SpielState:
@@ -83,11 +85,17 @@ class OpenSpielGame(Game):
     def _pays_on_the_way(self) -> bool:
         return bool(self.peer.get_type().reward_model == _Type.RewardModel.REWARDS)
 
+    @cached_property
+    def _clones_safely(self) -> bool:
+        return self.peer.get_type().short_name not in _COPIED_BY_REPLAY
+
     def initial_state(self) -> SpielState:
         return SpielState(self.start.clone() if self.start else self.peer.new_initial_state())
 
     def copy_state(self, state: SpielState) -> SpielState:
-        return SpielState(state.inner.clone())
+        if self._clones_safely:
+            return SpielState(state.inner.clone())
+        return SpielState(self.peer.deserialize_state(state.inner.serialize()))
 
     def to_move(self, state: SpielState) -> int:
         return state.mover

@@ -41,6 +41,18 @@ def state_after(name, moves):
     return state
 
 
+def test_a_copy_outlives_its_original_in_morpion_solitaire():
+    game, moves = make_game("openspiel:morpion_solitaire"), np.random.default_rng(0)
+    state, never_copied = game.initial_state(), state_after("morpion_solitaire", [])
+    while not never_copied.is_terminal():
+        state = game.copy_state(state)
+        action = int(moves.choice(never_copied.legal_actions()))
+        game.step(state, action, np.zeros((1, 1)))
+        never_copied.apply_action(action)
+        assert str(state.inner) == str(never_copied)
+        assert state.inner.legal_actions() == never_copied.legal_actions()
+
+
 def test_listed_chance_gives_the_value_of_their_expectiminimax():
     state = state_after("pig(winscore=6,horizon=5,diceoutcomes=4)", [])
     value, _ = minimax.expectiminimax(state, 99, None, 0)
