@@ -1,15 +1,15 @@
 """Matches, tournaments and ratings. The windows, in `play` and `replay`, import pygame."""
 
 from .analysis import Analysis, Candidate, analyze
-from .crew import WorkerLostError
-from .fixtures import Fixture, Forfeit, GameResult
-from .jobs import Job, Workers
-from .match import Match, MatchResult, play_match
-from .pool import LocalPool, Pool
-from .ratings import Rating, elo_ratings
-from .ray_pool import RayPool
-from .tally import Tally
-from .tournament import Tournament, TournamentResult, play_tournament
+from .matches.fixtures import Fixture, Forfeit, GameResult
+from .matches.match import Match, MatchResult, play_match
+from .matches.ratings import Rating, elo_ratings
+from .matches.tally import Tally
+from .matches.tournament import Tournament, TournamentResult, play_tournament
+from .workers.dispatcher import WorkerLostError
+from .workers.jobs import Job, Workers
+from .workers.pool import LocalPool, Pool
+from .workers.ray_pool import RayPool
 
 __all__ = [
     "Analysis",

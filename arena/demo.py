@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..envs import UsageError
-from ..envs.files import PathLike, prepare_folder
-from ..envs.specs import split_spec
+from ..envs.core.specs import split_spec
+from ..envs.files.storage import PathLike, prepare_folder
 from ..planners.networks.runtime import require_learn_extra
-from .match import Match, MatchResult
-from .pool import Pool, as_pool
+from .matches.match import Match, MatchResult
+from .workers.pool import Pool, as_pool
 
 
 class Exhibit(NamedTuple):

@@ -11,9 +11,9 @@ import pygame
 from ..envs import Game, Position, UsageError, make_game
 from ..envs.drawing import paint
 from ..planners import Agent
-from .entrants import Entrant, enter
-from .session import Advice, Session
-from .stage import Button, Stage, is_click, need_display
+from .matches.entrants import Entrant, enter
+from .windows.session import Advice, Session
+from .windows.stage import Button, Stage, is_click, need_display
 
 DEFAULT_PLANNER = "mcts"
 _BUTTONS_A_ROW, _MOST_ROWS = 7, 3

@@ -7,9 +7,9 @@ import time
 import pygame
 
 from ..envs import Game
+from ..envs.files.records import GameRecord
 from ..envs.go.sgf import SgfGame
-from ..envs.records import GameRecord
-from .stage import Button, Stage
+from .windows.stage import Button, Stage
 
 _POLL_SECONDS = 0.005
 

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from planzoo.envs import NOBODY, Position, make_game
 from planzoo.envs.compiling import specialise
-from planzoo.envs.game import new_scratch
-from planzoo.envs.randomness import new_rng
+from planzoo.envs.core.game import new_scratch
+from planzoo.envs.core.randomness import new_rng
 
 STAGES = (5, 30, 60)
 

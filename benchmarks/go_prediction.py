@@ -8,9 +8,9 @@ from planzoo.envs import make_game
 from planzoo.planners import AlphaGo
 from planzoo.planners.guided.mixed_model import TurningGuide
 from planzoo.planners.networks.runtime import torch_threads
-from planzoo.training.alphago.games import scenes_of
-from planzoo.training.alphago.losses import figures_on
-from planzoo.training.alphago.records import read_records
+from planzoo.training.algorithms.alphago.games import scenes_of
+from planzoo.training.algorithms.alphago.losses import figures_on
+from planzoo.training.algorithms.alphago.records import read_records
 
 
 def accuracy(policy, game, games):

@@ -12,7 +12,7 @@ import numpy as np
 
 from planzoo.arena import play_match
 from planzoo.envs import Position, make_game
-from planzoo.envs.specs import format_spec
+from planzoo.envs.core.specs import format_spec
 from planzoo.planners import AlphaBeta, Minimax, make_agent
 from planzoo.training import train
 

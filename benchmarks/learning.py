@@ -16,8 +16,8 @@ from planzoo.planners import make_agent
 from planzoo.planners.networks.inputs import as_batch
 from planzoo.planners.networks.runtime import torch_threads
 from planzoo.training import Run
-from planzoo.training.domains import PLAYING, GameDomain, GamePlay
-from planzoo.training.grading import grade
+from planzoo.training.run.evaluation import grade
+from planzoo.training.selfplay.domains import PLAYING, GameDomain, GamePlay
 
 # Training draws its seeds from below 2**31, and evaluates on those just above.
 HELD_OUT = 2**32

@@ -4,10 +4,10 @@ import argparse
 
 import numpy as np
 
+from planzoo.envs.core.randomness import new_rng, random_unit
+from planzoo.envs.core.referee import referee_of
 from planzoo.envs.platformer import Platformer
 from planzoo.envs.platformer.actions import JUMP, RIGHT, RUN
-from planzoo.envs.randomness import new_rng, random_unit
-from planzoo.envs.referee import referee_of
 
 # The chance of pressing jump in a tick, and for how many ticks it is then held.
 SCRIPTS = [(chance, 1) for chance in (0.3, 0.5, 0.7, 0.8, 0.9, 0.95)] + [

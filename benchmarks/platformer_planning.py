@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from planzoo.envs import Episode, make_game
+from planzoo.envs.core.specs import format_spec
 from planzoo.envs.platformer.objectives import DEFAULT_WEIGHTS, PRESETS
-from planzoo.envs.specs import format_spec
 from planzoo.planners import make_agent
 
 FRAMEWORK_SETS = (

@@ -5,10 +5,10 @@ import time
 import numpy as np
 
 from planzoo.envs import NOBODY, Episode
+from planzoo.envs.core.referee import referee_of
 from planzoo.envs.platformer import Platformer
 from planzoo.envs.platformer.actions import ACTION_COUNT, JUMP, RIGHT, RUN
 from planzoo.envs.platformer.pieces import SHOT
-from planzoo.envs.referee import referee_of
 from planzoo.planners.buffers import copy_state, new_states
 
 LEVELS, TICKS, BURST = 20, 200_000, 20

@@ -5,7 +5,7 @@ import time
 
 from planzoo.planners.networks.policy_value import PolicyValueNetwork
 from planzoo.training import Run
-from planzoo.training.selfplay import Bookmark, SelfPlay, Shift
+from planzoo.training.selfplay.play import Bookmark, SelfPlay, Shift
 
 GAMES = 64
 

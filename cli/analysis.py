@@ -44,7 +44,7 @@ def analyze(
 ) -> None:
     """Show a planner's values and search in one position."""
     from ..arena import analysis
-    from ..envs.errors import UsageError, check_int
+    from ..envs.core.errors import UsageError, check_int
 
     check_int("--top", top, 1)
     if extra:
@@ -74,7 +74,7 @@ def _source_of(game: str, at: int | None, number: int | None, trust: bool) -> tu
     """The spec or the position to start from, and the move that a record has there."""
     from ..arena.analysis.moves import in_record
     from ..envs import UsageError
-    from ..envs.records import GameRecord
+    from ..envs.files.records import GameRecord
     from ..envs.registry import OUTSIDE, game_names
 
     name = game.partition(":")[0]

@@ -82,7 +82,7 @@ def tournament(
 ) -> None:
     """Play a round robin, and rate the agents by Elo."""
     from ..arena import Tournament
-    from ..envs.files import write_file
+    from ..envs.files.storage import write_file
     from .reports import print_tournament
 
     with contextlib.redirect_stdout(sys.stderr):
@@ -132,7 +132,7 @@ def _play(
 def _check_csv(csv: Path, out: Path | None) -> None:
     """Only the tournament that is being resumed may replace its own standings."""
     from ..envs import UsageError
-    from ..envs.files import prepare_file
+    from ..envs.files.storage import prepare_file
 
     prepare_file(csv)
     if out is not None and csv.resolve() == out.resolve():

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from .output import note
 
 if TYPE_CHECKING:
+    from ..envs.files.records import GameRecord
     from ..envs.go.sgf import SgfGame
-    from ..envs.records import GameRecord
 
 _MOST_WARNINGS = 10
 
@@ -21,8 +21,8 @@ def load_records(
     file: Path, number: int | None, most: int | None = None
 ) -> "Sequence[GameRecord | SgfGame]":
     """The game with this number, counted from 1, or else every game, up to `most` of them."""
-    from ..envs.errors import UsageError, check_int
-    from ..envs.records import GameRecord
+    from ..envs.core.errors import UsageError, check_int
+    from ..envs.files.records import GameRecord
 
     if os.path.isdir(file):  # noqa: PTH112 - unlike Path.is_dir, it raises for no name
         raise UsageError(f"{file} is a folder; name one record, such as {file / 'game-0000.json'}")

@@ -15,9 +15,9 @@ from .record_files import load_records
 
 if TYPE_CHECKING:
     from ..envs import Game
-    from ..envs.game import State
+    from ..envs.core.game import State
+    from ..envs.files.records import GameRecord
     from ..envs.go.sgf import SgfGame
-    from ..envs.records import GameRecord
 
 
 def replay(
@@ -33,9 +33,9 @@ def replay(
 ) -> None:
     """Show a recorded game in a window, as text or as a GIF."""
     from ..envs import UsageError
-    from ..envs.files import prepare_new_file
+    from ..envs.files.records import GameRecord
+    from ..envs.files.storage import prepare_new_file
     from ..envs.go.sgf import SgfGame
-    from ..envs.records import GameRecord
 
     if gif is not None:
         if os.path.realpath(gif) == os.path.realpath(file):
@@ -73,7 +73,7 @@ def _check_returns(record: "GameRecord", game: "Game") -> None:
 
 def _write_gif(file: Path, game: "Game", frames: "list[State]") -> None:
     from ..envs.drawing.gif import encode_gif
-    from ..envs.files import write_file
+    from ..envs.files.storage import write_file
 
     note(f"Wrote {write_file(file, encode_gif(game.view(), frames), overwrite=True)}")
 

@@ -44,7 +44,7 @@ def solve(
 
     from ..arena.analysis.moves import play_moves
     from ..envs import Position, make_game
-    from ..envs.files import prepare_new_file
+    from ..envs.files.storage import prepare_new_file
     from ..planners.tables import solver
 
     with contextlib.redirect_stdout(sys.stderr):
@@ -84,7 +84,7 @@ def solve(
 
 def _parse_weights(text: str) -> Any:
     """As in a spec, where all but a preset's name needs the brackets that may be left out here."""
-    from ..envs.specs import parse_settings
+    from ..envs.core.specs import parse_settings
 
     is_complete = text.isidentifier() or text[:1] in ("[", "")
     return parse_settings(f"weights={text if is_complete else f'[{text}]'}")["weights"]

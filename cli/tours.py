@@ -60,7 +60,7 @@ def list_all(as_json: AsJson = False) -> None:
 
 
 def _print_entry(entry: "Entry") -> None:
-    from ..envs.specs import format_spec
+    from ..envs.core.specs import format_spec
 
     settings = [f"{name} (required)" for name in entry.required] + [
         name if default is None else format_spec("", {name: default})[1:]

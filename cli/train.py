@@ -57,7 +57,7 @@ def train(
     ] = "auto",
 ) -> None:
     """Train a learner, or go on with a run. Ctrl-C saves it."""
-    from ..envs.specs import format_spec
+    from ..envs.core.specs import format_spec
     from ..training import Run
 
     status, shown = 0, 0
@@ -107,7 +107,7 @@ def imagine(
 ) -> None:
     """Draw the rewards and values that MuZero imagines, beside what then happens."""
     from .. import training
-    from ..envs.files import prepare_new_file
+    from ..envs.files.storage import prepare_new_file
 
     if picture.suffix.lower() != ".png":
         raise typer.BadParameter(f"the picture is a .png file, not {picture}.")

@@ -1,17 +1,17 @@
 """Games, and the envs that host them. Importing this registers every env id."""
 
-from .aec import GameEnv
-from .check import BrokenGameError, CheckSummary, check_game
-from .ending import Ending
-from .episode import Episode
-from .errors import UsageError
-from .game import CHANCE, MUST_TRY, NOBODY, Game, Scratch, Symmetry, square_symmetries
-from .parallel import ParallelGameEnv
-from .position import Position, position_of
-from .randomness import mix, random_below, random_unit
-from .records import GameRecord
+from .adapters.aec import GameEnv
+from .adapters.parallel import ParallelGameEnv
+from .checking.check import BrokenGameError, CheckSummary, check_game
+from .core.ending import Ending
+from .core.episode import Episode
+from .core.errors import UsageError
+from .core.game import CHANCE, MUST_TRY, NOBODY, Game, Scratch, Symmetry, square_symmetries
+from .core.position import Position, position_of
+from .core.randomness import mix, random_below, random_unit
+from .core.traits import Traits
+from .files.records import GameRecord
 from .registry import game_names, make_game, register_game
-from .traits import Traits
 
 __all__ = [
     "CHANCE",

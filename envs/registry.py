@@ -6,10 +6,10 @@ from typing import Any
 
 import gymnasium
 
-from .errors import UsageError, check_choice, check_keywords, check_registration
-from .game import Game
-from .ids import register_ids
-from .specs import parse_settings, split_spec, with_tuples
+from .adapters.ids import register_ids
+from .core.errors import UsageError, check_choice, check_keywords, check_registration
+from .core.game import Game
+from .core.specs import parse_settings, split_spec, with_tuples
 
 OUTSIDE = ("gym", "pettingzoo", "openspiel", "python")
 """Specs that start with one of these name a game from elsewhere."""

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..envs import CHANCE, Game, Position, UsageError
-from ..envs.errors import check_seed
-from ..envs.wrapped import position_to_plan
+from ..envs.adapters.wrapped import position_to_plan
+from ..envs.core.errors import check_seed
 from .bound import BoundAgent
 from .search_node import SearchNode
 

@@ -7,7 +7,7 @@ from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
 from ..envs import Position, UsageError
-from ..envs.errors import NotResetError
+from ..envs.core.errors import NotResetError
 
 if TYPE_CHECKING:
     from .agent import Agent

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
-from ..envs.errors import check_float
+from ..envs.core.errors import check_float
 
 LONGEST_CHUNK_SECONDS = 0.02
 MAX_SECONDS = 1e6

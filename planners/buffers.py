@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 
 from ..envs import Game
 from ..envs.compiling import by_reference, is_compiled, native
-from ..envs.game import Rewards, Scratch, State
+from ..envs.core.game import Rewards, Scratch, State
 
 Column: TypeAlias = Any
 """A NumPy array in compiled code, and a memoryview of it in interpreted code."""

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from ..envs import Game, Position, UsageError
-from ..envs.errors import check_float
+from ..envs.core.errors import check_float
+from ..envs.core.specs import parse_settings
 from ..envs.go import Go
 from ..envs.go.board import ACTION, BLACK, EMPTY, KO_POINT, NO_POINT, WHITE
 from ..envs.go.course import Move
 from ..envs.go.vertices import parse_vertex
-from ..envs.specs import parse_settings
 from .agent import Agent, Plan
 from .budget import MAX_SECONDS
 from .gtp_process import EngineError, EngineProcess, EngineRefusalError

@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from typing import IO
 
 from ..envs import UsageError
-from ..envs.files import reason_of
+from ..envs.files.storage import reason_of
 
 _LONGEST_LINE = 2**16
 _MOST_LINES = 1000  # in one reply, or before it

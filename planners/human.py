@@ -4,7 +4,7 @@ import sys
 import threading
 
 from ..envs import Position, UsageError
-from ..envs.move_names import find_move, first_few, move_names
+from ..envs.core.move_names import find_move, first_few, move_names
 from .agent import Agent, Plan
 
 

@@ -5,8 +5,8 @@ import pkgutil
 from collections.abc import Callable
 from typing import Any
 
-from ..envs.errors import check_choice, check_keywords, check_registration
-from ..envs.specs import parse_settings, split_spec
+from ..envs.core.errors import check_choice, check_keywords, check_registration
+from ..envs.core.specs import parse_settings, split_spec
 from .agent import Agent
 
 _agents: dict[str, Callable[..., Agent] | str] = {}

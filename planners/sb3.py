@@ -11,8 +11,8 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ..envs import Game, Position, UsageError
-from ..envs.errors import check_bool
-from ..envs.files import as_path
+from ..envs.core.errors import check_bool
+from ..envs.files.storage import as_path
 from .agent import Agent, Plan
 from .networks.runtime import require_learn_extra
 

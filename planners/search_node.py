@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from ..envs.errors import check_int
+from ..envs.core.errors import check_int
 
 Bound: TypeAlias = Literal["none", "at_most", "at_least"]
 

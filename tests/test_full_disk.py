@@ -7,7 +7,8 @@ import shlex
 import pytest
 
 from planzoo.cli import main
-from planzoo.envs import UsageError, files
+from planzoo.envs import UsageError
+from planzoo.envs.files import storage as files
 from planzoo.planners import read_checkpoint
 from planzoo.training import Run, train
 
@@ -56,7 +57,7 @@ def test_a_match_still_reports_the_games_that_ended(tmp_path, monkeypatch, capsy
         with room_for(10 if "0002" in path.name else 10**9):
             return files.write_file(path, content, **options)
 
-    monkeypatch.setattr("planzoo.arena.match.write_file", failing)
+    monkeypatch.setattr("planzoo.arena.matches.match.write_file", failing)
     assert main(shlex.split(f"match tictactoe random random --json --record {tmp_path}")) == 2
     printed = capsys.readouterr()
     assert "can't write" in printed.err

@@ -3,7 +3,7 @@ module needs it, and is imported by its own name."""
 
 from .imagination import Imagination, imagine
 from .imitation import PlannerGames, planner_games
-from .run import Progress, Run, train
+from .run.run import Progress, Run, train
 
 __all__ = [
     "Imagination",

@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..envs import Game, Position, UsageError
-from ..envs.errors import check_int
-from ..envs.files import PathLike, prepare_file, write_file
+from ..envs.core.errors import check_int
+from ..envs.files.storage import PathLike, prepare_file, write_file
 from ..planners.networks import Checkpoint, read_checkpoint
 from ..planners.networks.fitting import how_to_train, misfit, shipped_for, warn_of_other_settings
 from ..planners.networks.inputs import Arrays, Frames, as_batch
 from ..planners.networks.runtime import require_learn_extra, torch_threads
-from .domains import ENDED, PLAYING, Domain, open_domain
-from .grading import MOST_MOVES
-from .presets import with_training_settings
+from .run.evaluation import MOST_MOVES
+from .run.presets import with_training_settings
+from .selfplay.domains import ENDED, PLAYING, Domain, open_domain
 
 if TYPE_CHECKING:
     from ..planners.networks.muzero import MuZeroNetwork

@@ -9,8 +9,8 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 from numpy.typing import NDArray
 
 from ..envs import Episode, Game, UsageError, make_game
-from ..envs.errors import check_float, check_int, check_seed
-from ..envs.openings import opening_move
+from ..envs.core.errors import check_float, check_int, check_seed
+from ..envs.core.openings import opening_move
 from ..planners import Agent, make_agent
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ..arena import Match, Tally
-from ..arena.entrants import enter, labels_of
+from ..arena.matches.entrants import enter, labels_of
 from ..envs import Game, UsageError, make_game
-from ..envs.errors import check_bool, check_int
+from ..envs.core.errors import check_bool, check_int
 from ..planners import Agent
 from ..planners.networks.runtime import require_learn_extra
 from ..planners.sb3 import SB3Agent

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..envs import Game, Position, UsageError
-from ..envs.batch import Batch
-from ..envs.batch_kernels import Numbers
+from ..envs.adapters.batch import Batch
+from ..envs.adapters.batch_kernels import Numbers
 from ..planners import Agent, RandomAgent, make_agent
 
 Opponent: TypeAlias = str | Agent | Sequence[str | Agent] | None

@@ -12,10 +12,10 @@ from pettingzoo.utils.wrappers.base import BaseWrapper
 from pettingzoo.utils.wrappers.base_parallel import BaseParallelWrapper
 
 from ..envs import Episode, Position, UsageError
-from ..envs.errors import check_bool, check_int
-from ..envs.files import PathLike, prepare_folder
-from ..envs.host import Host
-from ..envs.records import GameRecord, check_recordable
+from ..envs.adapters.host import Host
+from ..envs.core.errors import check_bool, check_int
+from ..envs.files.records import GameRecord, check_recordable
+from ..envs.files.storage import PathLike, prepare_folder
 from .single import SeatEnv
 
 

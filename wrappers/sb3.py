@@ -9,7 +9,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 
 from ..envs import Game, UsageError
-from ..envs.errors import check_int, check_seed
+from ..envs.core.errors import check_int, check_seed
 from ..planners.networks.runtime import require_learn_extra
 from .vector import BatchedEnv
 

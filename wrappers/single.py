@@ -9,15 +9,15 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ..envs import Episode, Game, Position, UsageError
-from ..envs import seats as seating
-from ..envs.batch_kernels import ANY_SEAT, draw_below
+from ..envs.adapters import seats as seating
+from ..envs.adapters.batch_kernels import ANY_SEAT, draw_below
+from ..envs.adapters.host import Host
+from ..envs.core.errors import check_bool, check_seed
+from ..envs.core.game import new_scratch
+from ..envs.core.position import check_action
+from ..envs.core.randomness import new_rng
+from ..envs.core.referee import random_action, referee_of
 from ..envs.drawing.renderer import RENDER_MODES
-from ..envs.errors import check_bool, check_seed
-from ..envs.game import new_scratch
-from ..envs.host import Host
-from ..envs.position import check_action
-from ..envs.randomness import new_rng
-from ..envs.referee import random_action, referee_of
 from .opponents import Opponent, Opponents
 
 

@@ -11,12 +11,19 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from ..envs import Game, Position, UsageError, make_game
-from ..envs import seats as seating
-from ..envs.batch import Batch
-from ..envs.batch_kernels import FORFEITED, LEARNER_TO_MOVE, RESTART, SKIP, TRUNCATED, Numbers
+from ..envs.adapters import seats as seating
+from ..envs.adapters.batch import Batch
+from ..envs.adapters.batch_kernels import (
+    FORFEITED,
+    LEARNER_TO_MOVE,
+    RESTART,
+    SKIP,
+    TRUNCATED,
+    Numbers,
+)
+from ..envs.core.errors import NotResetError, check_bool, check_choice, check_int, check_seed
+from ..envs.core.position import illegal_action
 from ..envs.drawing.renderer import Renderer
-from ..envs.errors import NotResetError, check_bool, check_choice, check_int, check_seed
-from ..envs.position import illegal_action
 from .opponents import Opponent, Opponents
 
 Flags = NDArray[np.bool_]

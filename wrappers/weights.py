@@ -9,8 +9,8 @@ from gymnasium.vector import VectorWrapper
 from numpy.typing import NDArray
 
 from ..envs import Game, Position, UsageError, position_of
-from ..envs.seats import forfeit_reward
-from ..envs.traits import Weights
+from ..envs.adapters.seats import forfeit_reward
+from ..envs.core.traits import Weights
 
 
 class _Weighing:

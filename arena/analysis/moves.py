@@ -8,13 +8,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ...envs import CHANCE, Game, Position, UsageError, make_game, position_of
-from ...envs.errors import check_int
-from ...envs.game import new_scratch
+from ...envs.core.errors import check_int
+from ...envs.core.game import new_scratch
+from ...envs.core.move_names import find_move, first_few, move_names
+from ...envs.core.randomness import new_rng
+from ...envs.core.referee import referee_of
+from ...envs.files.records import GameRecord
 from ...envs.go.sgf import SgfGame
-from ...envs.move_names import find_move, first_few, move_names
-from ...envs.randomness import new_rng
-from ...envs.records import GameRecord
-from ...envs.referee import referee_of
 
 Moves: TypeAlias = str | Sequence[str | int]
 

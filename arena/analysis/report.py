@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...envs import CHANCE, NOBODY, Position
-from ...envs.files import PathLike
-from ...envs.specs import format_spec
+from ...envs.core.specs import format_spec
+from ...envs.files.storage import PathLike
 from ...planners import Plan, SearchNode
 from ...planners.search_node import Bound
 from .names import Namer, namer_at

@@ -11,7 +11,7 @@ from PIL import Image, PngImagePlugin
 from ...envs import UsageError
 from ...envs.drawing import paint
 from ...envs.drawing.view import pixels_of
-from ...envs.files import PathLike, prepare_file, write_file
+from ...envs.files.storage import PathLike, prepare_file, write_file
 from . import heat_map, tree_picture
 from .columns import columns_of
 from .report import Analysis, Candidate

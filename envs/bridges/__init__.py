@@ -8,10 +8,10 @@ from typing import Any
 import gymnasium
 from pettingzoo import AECEnv, ParallelEnv
 
-from ..errors import UsageError
-from ..game import Game
-from ..position import Position
-from ..specs import parse_settings
+from ..core.errors import UsageError
+from ..core.game import Game
+from ..core.position import Position
+from ..core.specs import parse_settings
 from .outside_envs import env_game, env_position
 from .python_files import python_game
 

@@ -6,10 +6,10 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from ..game import Game
+from ..core.game import Game
+from ..core.specs import format_spec
+from ..core.traits import Traits
 from ..registry import make_game
-from ..specs import format_spec
-from ..traits import Traits
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,9 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.wrappers import TimeLimit
 
-from ..errors import UsageError
-from ..game import NOBODY
-from ..traits import parts_of
+from ..core.errors import UsageError
+from ..core.game import NOBODY
+from ..core.traits import parts_of
 from .peers import layers_of
 
 MAX_MOVES_ALONE, MAX_MOVES_IN_TURNS = 1_000, 10_000

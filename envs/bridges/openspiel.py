@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ..errors import UsageError, check_bool, check_choice, check_float, check_int
-from ..game import CHANCE, NOBODY, Actions, Game, Probabilities, Rewards, Scratch
-from ..position import Position
-from ..randomness import random_below, random_unit
-from ..traits import Traits
+from ..core.errors import UsageError, check_bool, check_choice, check_float, check_int
+from ..core.game import CHANCE, NOBODY, Actions, Game, Probabilities, Rewards, Scratch
+from ..core.position import Position
+from ..core.randomness import random_below, random_unit
+from ..core.traits import Traits
 
 try:
     import pyspiel

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import gymnasium
 import pettingzoo
 
-from ..errors import UsageError, check_bool, check_int, check_seed, suggest
-from ..game import NOBODY
-from ..position import Position
-from ..traits import Traits
+from ..core.errors import UsageError, check_bool, check_int, check_seed, suggest
+from ..core.game import NOBODY
+from ..core.position import Position
+from ..core.traits import Traits
 from .bridge import EnvBridge, Origin
 from .dialects import Dialect, GymDialect, UnfitEnvError, ZooDialect, gym_moves_left
 from .peers import hides_cards, is_board_game, keeping_go_globals, layers_of, peel

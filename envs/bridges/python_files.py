@@ -13,10 +13,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..errors import UsageError, check_choice, check_keywords
-from ..files import as_path, read_up_to
-from ..game import Game, unwritten_rules
-from ..specs import with_tuples
+from ..core.errors import UsageError, check_choice, check_keywords
+from ..core.game import Game, unwritten_rules
+from ..core.specs import with_tuples
+from ..files.storage import as_path, read_up_to
 
 
 def python_game(target: str, settings: Mapping[str, Any]) -> Game:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import UsageError
-from ..game import CHANCE, NOBODY, Actions, Rewards, Scratch
-from ..randomness import random_below
+from ..core.errors import UsageError
+from ..core.game import CHANCE, NOBODY, Actions, Rewards, Scratch
+from ..core.randomness import random_below
 from .bridge import EnvBridge
 from .dialects import Turn
 from .simulators import NO_ACTION, EnvState, Simulator

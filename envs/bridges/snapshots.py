@@ -19,7 +19,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils import EzPickle
 from pettingzoo import AECEnv
 
-from ..game import Game
+from ..core.game import Game
 from .dice import GENERATOR_TYPES, NUMPY_GENERATOR, Dice, NoDice, kind_of
 from .peers import is_bystander
 

@@ -7,9 +7,9 @@ import numpy as np
 from gymnasium.wrappers import TimeLimit
 from numpy.typing import NDArray
 
-from ..game import CHANCE, NOBODY, Actions, Probabilities, Rewards, Scratch, State
-from ..randomness import mix, random_below
-from ..traits import Traits
+from ..core.game import CHANCE, NOBODY, Actions, Probabilities, Rewards, Scratch, State
+from ..core.randomness import mix, random_below
+from ..core.traits import Traits
 from .bridge import EnvBridge, Origin
 from .dialects import UnfitEnvError
 from .peers import is_bystander, is_named, layers_of

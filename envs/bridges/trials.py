@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..game import NOBODY
+from ..core.game import NOBODY
 from .dialects import GymDialect, Turn, UnfitEnvError
 from .dice import UnexpectedDrawError
 from .simulators import EnvState, Simulator

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from ..errors import check_float, check_int
-from ..game import CHANCE, NOBODY, Actions, Game, Probabilities, Rewards, Scratch, State
-from ..randomness import mix, random_below
-from ..traits import Traits
+from ..core.errors import check_float, check_int
+from ..core.game import CHANCE, NOBODY, Actions, Game, Probabilities, Rewards, Scratch, State
+from ..core.randomness import mix, random_below
+from ..core.traits import Traits
 
 if TYPE_CHECKING:
     from ..drawing.view import View

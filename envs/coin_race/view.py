@@ -4,9 +4,9 @@ import itertools
 
 import pygame
 
+from ..core.game import NOBODY, State
 from ..drawing import paint
 from ..drawing.view import View
-from ..game import NOBODY, State
 from .rules import (
     COIN,
     HEADS,

@@ -16,7 +16,7 @@ from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.errors import NumbaError
 
-from ..errors import UsageError
+from ..core.errors import UsageError
 from .diagnosis import cause_of
 from .game_type import pack
 from .helper_compiler import PackageCompiler

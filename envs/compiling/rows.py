@@ -7,7 +7,7 @@ import numpy as np
 from numba.core import types
 from numba.extending import intrinsic
 
-from ..errors import UsageError
+from ..core.errors import UsageError
 from .game_type import address_of, game_at, same_type
 from .kernels import is_compiled
 from .linker import native

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image
 
-from ..game import Game, State
+from ..core.game import Game, State
 from .view import View
 
 MAX_FRAMES = 600

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ..game import Game, State
+from ..core.game import Game, State
 
 if TYPE_CHECKING:
     from .view import View

@@ -6,7 +6,7 @@ import warnings
 
 import pygame
 
-from ..game import Game, State
+from ..core.game import Game, State
 from . import paint
 from .view import View
 

@@ -8,7 +8,7 @@ import numpy as np
 import pygame
 from numpy.typing import NDArray
 
-from ..game import Game, State
+from ..core.game import Game, State
 from . import paint
 
 GameT = TypeVar("GameT", bound=Game, covariant=True)

@@ -8,7 +8,7 @@ import weakref
 
 import pygame
 
-from ..game import Game, State
+from ..core.game import Game, State
 from . import paint
 from .view import View
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..game import State
-from ..randomness import mix
+from ..core.game import State
+from ..core.randomness import mix
 
 BLACK, WHITE, EMPTY, EDGE = range(4)
 NO_POINT = 0

@@ -12,10 +12,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from sgfmill.boards import Board
 
-from ..errors import UsageError, check_int
-from ..game import State
-from ..position import Position, check_action
-from ..referee import referee_of
+from ..core.errors import UsageError, check_int
+from ..core.game import State
+from ..core.position import Position, check_action
+from ..core.referee import referee_of
 from . import board
 from .board import BLACK, CHAIN, COLOUR, EMPTY, HASH, KO_POINT, MOVER, MOVES, PASSES, WHITE
 from .rules import MAX_MOVE_LIMIT, Go

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..game import NOBODY, Rewards, Scratch, State, new_scratch
-from ..randomness import new_rng
-from ..referee import referee_of
+from ..core.game import NOBODY, Rewards, Scratch, State, new_scratch
+from ..core.randomness import new_rng
+from ..core.referee import referee_of
 from . import board, scoring
 from .board import ACTION, BLACK, CHAIN, COLOUR, EMPTY, WHITE, Layout
 from .rules import Go

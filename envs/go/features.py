@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..game import State
-from ..referee import referee_of
+from ..core.game import State
+from ..core.referee import referee_of
 from . import board, scoring, tactics
 from .board import ACTION, CHAIN, COLOUR, EMPTY, NEXT_STONE, STONES
 from .playouts import is_eye

@@ -1,6 +1,6 @@
 """Fixed handicap stones, placed as the Go Text Protocol places them."""
 
-from ..errors import UsageError, check_int
+from ..core.errors import UsageError, check_int
 
 
 def most_stones(size: int) -> int:

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import UsageError
-from ..game import Actions, Scratch, State
-from ..randomness import index_at, random_unit
+from ..core.errors import UsageError
+from ..core.game import Actions, Scratch, State
+from ..core.randomness import index_at, random_unit
 from . import board, playouts
 from .board import ACTION, CHAIN, COLOUR, EDGE, EMPTY, EMPTY_COUNT, FIELDS, MOVER, STONES, Layout
 from .rules import Go

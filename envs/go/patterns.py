@@ -8,7 +8,7 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-from ..game import State
+from ..core.game import State
 from .board import BLACK, COLOUR, EDGE, EMPTY, FIELDS, WHITE, Layout
 
 # The move is in the middle. x is anything but X, o anything but O, and # is off the board.

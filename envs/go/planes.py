@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..game import State
+from ..core.game import State
 from .board import BLACK, CHANGE_COUNT, COLOUR, EMPTY, HISTORY, MOVES, WHITE, read_change
 
 if TYPE_CHECKING:

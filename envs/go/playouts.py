@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from ..compiling import outlined
-from ..game import MUST_TRY, Actions, Probabilities, Scratch, State
-from ..randomness import random_below
+from ..core.game import MUST_TRY, Actions, Probabilities, Scratch, State
+from ..core.randomness import random_below
 from .board import (
     ACTION,
     CHAIN,

@@ -9,9 +9,9 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ..ending import Ending
-from ..errors import UsageError, check_choice, check_float, check_int
-from ..game import (
+from ..core.ending import Ending
+from ..core.errors import UsageError, check_choice, check_float, check_int
+from ..core.game import (
     NOBODY,
     Actions,
     Game,
@@ -22,9 +22,9 @@ from ..game import (
     Symmetry,
     square_symmetries,
 )
-from ..randomness import mix, random_below
-from ..referee import referee_of
-from ..traits import Traits
+from ..core.randomness import mix, random_below
+from ..core.referee import referee_of
+from ..core.traits import Traits
 from . import board, planes, playouts, scoring
 from .board import (
     ACTION,

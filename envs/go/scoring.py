@@ -1,6 +1,6 @@
 """Who owns what on a Go board. Every stone on the board counts as alive."""
 
-from ..game import State
+from ..core.game import State
 from .board import (
     BLACK,
     COLOUR,

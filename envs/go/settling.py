@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..game import Rewards, State, new_scratch
-from ..randomness import new_rng
-from ..referee import referee_of
+from ..core.game import Rewards, State, new_scratch
+from ..core.randomness import new_rng
+from ..core.referee import referee_of
 from .board import EMPTY, MOVER, PASSES
 from .dead_stones import play_to_the_end
 from .rules import Go

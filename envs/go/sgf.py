@@ -10,12 +10,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..errors import UsageError, check_int, check_keywords
-from ..files import PathLike, write_file
-from ..game import Game, State
-from ..position import Position
-from ..records import GameRecord
-from ..specs import format_spec
+from ..core.errors import UsageError, check_int, check_keywords
+from ..core.game import Game, State
+from ..core.position import Position
+from ..core.specs import format_spec
+from ..files.records import GameRecord
+from ..files.storage import PathLike, write_file
 from . import sgf_syntax as syntax
 from .board import BLACK, WHITE
 from .course import Course, Move, Setup, Step, with_room

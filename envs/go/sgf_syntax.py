@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from sgfmill import sgf_grammar, sgf_properties
 
-from ..errors import UsageError
+from ..core.errors import UsageError
 from .rules import MAX_KOMI, MAX_SIZE, MIN_SIZE, Go
 
 Node: TypeAlias = dict[str, list[bytes]]

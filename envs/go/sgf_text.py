@@ -10,8 +10,8 @@ import zlib
 from collections.abc import Callable
 from statistics import fmean
 
-from ..errors import UsageError
-from ..files import PathLike, read_up_to
+from ..core.errors import UsageError
+from ..files.storage import PathLike, read_up_to
 
 MAX_BYTES = 16 * 2**20
 

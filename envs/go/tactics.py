@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import outlined
-from ..game import State
+from ..core.game import State
 from . import board
 from .board import CHAIN, COLOUR, EMPTY, NEXT_STONE, STONES, Layout, neighbours, only_liberty
 

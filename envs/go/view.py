@@ -6,9 +6,9 @@ import numpy as np
 import pygame
 from numpy.typing import NDArray
 
+from ..core.game import NOBODY, State
 from ..drawing import paint
 from ..drawing.view import View
-from ..game import NOBODY, State
 from .board import BLACK, EMPTY, MOVES, WHITE
 from .handicap import handicap_actions
 from .rules import COLUMN_LETTERS, Go

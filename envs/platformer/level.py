@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import by_reference
-from ..errors import UsageError
+from ..core.errors import UsageError
 from . import pieces
 from .pieces import TILE
 from .state import MAX_MARKS

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import UsageError, suggest
-from ..files import as_path, reason_of
+from ..core.errors import UsageError, suggest
+from ..files.storage import as_path, reason_of
 from .level import TILE_CHARACTERS, WALKER_CHARACTERS, Grid, Level, build_level
 from .pieces import VIEW_TILES
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ..compiling import outlined
-from ..errors import UsageError, check_choice, check_float, check_int
-from ..game import CHANCE, NOBODY, Actions, Game, Probabilities, Rewards, Scratch, State
-from ..randomness import mix, random_below
-from ..traits import Traits, Weights, weight_vector
+from ..core.errors import UsageError, check_choice, check_float, check_int
+from ..core.game import CHANCE, NOBODY, Actions, Game, Probabilities, Rewards, Scratch, State
+from ..core.randomness import mix, random_below
+from ..core.traits import Traits, Weights, weight_vector
 from . import search_hints
 from .actions import ACTION_COUNT, name_of
 from .generator import MAX_DIFFICULTY, MAX_LENGTH, generate_level

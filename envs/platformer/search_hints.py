@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..game import Actions, Probabilities, Rewards
-from ..randomness import Rng, random_below
+from ..core.game import Actions, Probabilities, Rewards
+from ..core.randomness import Rng, random_below
 from .actions import ACTION_COUNT, JUMP, LEFT, RIGHT, RUN, direction_of
 from .level import Level
 from .objectives import DISTANCE, STATUS, TIME_LEFT

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ..game import State
+from ..core.game import State
 from . import pieces
 from .level import TILE_CHARACTERS, WALKER_CHARACTERS
 from .pieces import VIEW_TILES

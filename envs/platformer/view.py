@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import pygame
 
+from ..core.game import CHANCE, State
+from ..core.referee import referee_of
 from ..drawing import paint
 from ..drawing.view import View
-from ..game import CHANCE, State
-from ..referee import referee_of
 from . import art, text
 from .actions import ACTION_COUNT, DUCK, JUMP, LEFT, RIGHT, RUN
 from .pieces import TILE, VIEW

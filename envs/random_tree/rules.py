@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
-from ..errors import check_int
-from ..game import NOBODY, Actions, Game, Rewards, Scratch, State
-from ..randomness import mix, random_below, unit_of
-from ..traits import Traits
+from ..core.errors import check_int
+from ..core.game import NOBODY, Actions, Game, Rewards, Scratch, State
+from ..core.randomness import mix, random_below, unit_of
+from ..core.traits import Traits
 
 MAX_BRANCHING = MAX_DEPTH = 1000
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from ..game import NOBODY, Actions, Game, Rewards, Scratch, State, Symmetry, square_symmetries
-from ..randomness import random_below
-from ..traits import Traits
+from ..core.game import NOBODY, Actions, Game, Rewards, Scratch, State, Symmetry, square_symmetries
+from ..core.randomness import random_below
+from ..core.traits import Traits
 
 if TYPE_CHECKING:
     from ..drawing.view import View

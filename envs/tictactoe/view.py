@@ -2,9 +2,9 @@
 
 import pygame
 
+from ..core.game import State
 from ..drawing import paint
 from ..drawing.view import View
-from ..game import State
 from .rules import CELLS, LAST_CELL, SIZE, TicTacToe
 
 _TILE, _GAP, _MARGIN, _FOOTER = 120, 10, 24, 44

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...envs import Game, Position, UsageError
-from ...envs.errors import check_bool, check_choice, check_float, check_int
-from ...envs.traits import Weights
+from ...envs.core.errors import check_bool, check_choice, check_float, check_int
+from ...envs.core.traits import Weights
 from ..agent import Agent, Plan
 from ..budget import Budget, check_seconds
 from ..mcts.agent import DEFAULT_SIMULATIONS, MOST_SIMULATIONS

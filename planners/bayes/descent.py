@@ -2,7 +2,7 @@
 
 import math
 
-from ...envs.randomness import Rng
+from ...envs.core.randomness import Rng
 from ..tree.selection import select_by_ucb, select_untried
 from ..tree.storage import NONE, ROOT, Tree, edges_of
 from .beliefs import STEP, Beliefs, Model

@@ -6,7 +6,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ...envs.errors import check_int
+from ...envs.core.errors import check_int
 from ..buffers import Column
 from .gaussians import Gaussian, density, share_below
 

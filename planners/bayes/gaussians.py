@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ...envs.randomness import Rng, random_below
+from ...envs.core.randomness import Rng, random_below
 
 Evidence: TypeAlias = tuple[float, float]
 """A Gaussian factor as its precision, and its precision times its mean. Factors add."""

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...envs import Game, Position
-from ...envs.game import new_scratch
-from ...envs.referee import referee_of
+from ...envs.core.game import new_scratch
+from ...envs.core.referee import referee_of
 from ..agent import Plan
 from ..search_node import SearchNode
 from ..tree.storage import NODES, NONE, ROOT, Tree, child_by_action, edges_of

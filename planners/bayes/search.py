@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from ...envs import Game, Position, UsageError
 from ...envs.compiling import is_compiled, specialise
-from ...envs.game import new_scratch
-from ...envs.randomness import draw_seed, new_rng
+from ...envs.core.game import new_scratch
+from ...envs.core.randomness import draw_seed, new_rng
 from ..budget import Budget
 from ..buffers import for_kernels, new_states
 from ..tree.storage import ROOT, add_node, clear_tree, new_tree

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...envs import NOBODY, Game
 from ...envs.compiling import by_reference, outlined
-from ...envs.game import Rewards, Scratch, State
+from ...envs.core.game import Rewards, Scratch, State
 from ..buffers import States, clear, copy_state, weigh, whole
 from ..tree.storage import NONE, ROOT, Tree, add_child, edge_by_action, expand
 from .beliefs import BAD_RESULTS, ODD_RETURNS, Beliefs, Model, start_node

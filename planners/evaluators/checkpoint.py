@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...envs import Game, Position, UsageError
-from ...envs.files import PathLike
+from ...envs.files.storage import PathLike
 from ..agent import UnsuitableGameError
 from ..networks import Checkpoint, read_checkpoint
 from ..networks.fitting import misfit, warn_of_other_settings

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...envs import Game, Position, UsageError
-from ...envs.errors import check_float, check_int
+from ...envs.core.errors import check_float, check_int
 from ..tables import EndgameTable, TableAgent, TableSetting, open_table
 from ..tables.lookup import Lookup
 from .interface import Evaluator

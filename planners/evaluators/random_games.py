@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...envs import CHANCE, NOBODY, Game, Position
-from ...envs.errors import check_bool, check_int
-from ...envs.game import Rewards, Scratch, State, new_scratch
-from ...envs.randomness import new_rng
-from ...envs.referee import referee_of
+from ...envs.core.errors import check_bool, check_int
+from ...envs.core.game import Rewards, Scratch, State, new_scratch
+from ...envs.core.randomness import new_rng
+from ...envs.core.referee import referee_of
 from .interface import Evaluator
 
 

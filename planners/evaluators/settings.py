@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from ...envs import Position, UsageError
-from ...envs.errors import check_keywords
-from ...envs.files import PathLike
-from ...envs.specs import parse_settings
+from ...envs.core.errors import check_keywords
+from ...envs.core.specs import parse_settings
+from ...envs.files.storage import PathLike
 from ..networks import Checkpoint
 from .checkpoint import NetworkEvaluator
 from .interface import Evaluator, PolicyFunction, ValueFunction

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ...envs import Game, Position, UsageError
-from ...envs.errors import check_float
-from ...envs.files import PathLike
+from ...envs.core.errors import check_float
+from ...envs.files.storage import PathLike
 from ..agent import Agent, Plan
 from ..budget import Budget, check_seconds
 from ..networks import Checkpoint, read_checkpoint

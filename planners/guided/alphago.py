@@ -5,8 +5,8 @@ import threading
 from typing import TYPE_CHECKING, Any, cast
 
 from ...envs import Game, Position, UsageError
-from ...envs.errors import check_bool, check_float
-from ...envs.files import PathLike
+from ...envs.core.errors import check_bool, check_float
+from ...envs.files.storage import PathLike
 from ...envs.go import Go
 from ...envs.go.learned_playouts import TutoredGo
 from ..agent import Plan

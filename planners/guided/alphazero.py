@@ -4,7 +4,7 @@ import threading
 from typing import cast
 
 from ...envs import Game, Position, UsageError
-from ...envs.position import is_same_state
+from ...envs.core.position import is_same_state
 from ..agent import Plan
 from ..budget import Budget
 from .agent import GuidedAgent, follows

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...envs import NOBODY, Game, Position
 from ...envs.compiling import specialise
-from ...envs.randomness import draw_seed
+from ...envs.core.randomness import draw_seed
 from ..buffers import Column, States, clear, copy_state, weigh, whole
 from ..networks.inputs import Arrays
 from .forest import Forest, Leaves

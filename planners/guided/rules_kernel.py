@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 from ...envs import CHANCE, NOBODY, Game
 from ...envs.compiling import by_reference
 from ...envs.compiling.rows import game_in, row_of
-from ...envs.game import Scratch, State
-from ...envs.randomness import index_at
+from ...envs.core.game import Scratch, State
+from ...envs.core.randomness import index_at
 from ..buffers import Column, States, clear, copy_state, weigh, whole
 from .forest import Forest, Leaves
 

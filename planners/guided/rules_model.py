@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from ...envs import Game, Position
 from ...envs.compiling import is_compiled, specialise
 from ...envs.compiling.rows import GameRows
-from ...envs.game import new_scratch
-from ...envs.randomness import new_rng
-from ...envs.traits import parts_of
+from ...envs.core.game import new_scratch
+from ...envs.core.randomness import new_rng
+from ...envs.core.traits import parts_of
 from ..buffers import new_states
 from ..networks.design import Design
 from ..networks.inputs import Arrays, Reader

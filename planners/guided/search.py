@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...envs import UsageError
 from ...envs.compiling import specialise_plain
-from ...envs.errors import check_choice, check_float, check_int
+from ...envs.core.errors import check_choice, check_float, check_int
 from ..budget import Budget
 from ..networks.checkpoints import Checkpoint, damaged
 from ..networks.design import Design

@@ -6,9 +6,9 @@ import threading
 from typing import Literal
 
 from ...envs import Game, Position, UsageError
-from ...envs.ending import Ending, EndsByAgreement
-from ...envs.errors import check_float, check_int
-from ...envs.traits import Weights
+from ...envs.core.ending import Ending, EndsByAgreement
+from ...envs.core.errors import check_float, check_int
+from ...envs.core.traits import Weights
 from ..agent import Agent, Plan
 from ..budget import Budget, check_seconds
 from ..evaluators import EvaluatorSetting, new_guidance

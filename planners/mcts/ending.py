@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ...envs import Game
-from ...envs.ending import Ending
+from ...envs.core.ending import Ending
 from ..agent import Plan
 from ..tree.backup import Valuation
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...envs import Game, Position, Traits, referee
-from ...envs.game import MUST_TRY, Actions, Probabilities, Rewards, Scratch, State
-from ...envs.randomness import random_below, random_unit
-from ...envs.referee import referee_of
+from ...envs import Game, Position, Traits
+from ...envs.core import referee
+from ...envs.core.game import MUST_TRY, Actions, Probabilities, Rewards, Scratch, State
+from ...envs.core.randomness import random_below, random_unit
+from ...envs.core.referee import referee_of
 from ..evaluators import Guidance
 from ..evaluators.guidance import ranked
 from .settings import Tuning

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...envs import CHANCE, NOBODY, Game
-from ...envs.game import State, new_scratch
-from ...envs.randomness import new_rng
-from ...envs.referee import referee_of, rollout_action
+from ...envs.core.game import State, new_scratch
+from ...envs.core.randomness import new_rng
+from ...envs.core.referee import referee_of, rollout_action
 from ..tree.storage import NONE, ROOT, Tree, edges_of
 
 

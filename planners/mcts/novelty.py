@@ -14,8 +14,8 @@ from gymnasium import spaces
 
 from ...envs import NOBODY, Game
 from ...envs.compiling import by_reference, native
-from ...envs.randomness import mix
-from ...envs.traits import parts_of
+from ...envs.core.randomness import mix
+from ...envs.core.traits import parts_of
 from ..buffers import Column, weigh
 from ..tree.backup import Trail, Valuation
 from ..tree.storage import EDGES, NONE, ROOT, Tree, edges_of

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ...envs.compiling import by_reference
-from ...envs.game import Rewards, Scratch
+from ...envs.core.game import Rewards, Scratch
 from ..buffers import Column, States
 from ..tree.backup import Trail
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ...envs import NOBODY, Game
-from ...envs.game import State
-from ...envs.randomness import mix
-from ...envs.referee import referee_of
+from ...envs.core.game import State
+from ...envs.core.randomness import mix
+from ...envs.core.referee import referee_of
 from ..tree.backup import Trail, Valuation, back_up
 from ..tree.storage import ROOT, Tree, add_child, count_try, edge_by_action, expand
 from .options import DEEPEST, Options

@@ -4,7 +4,7 @@ import math
 
 from ...envs import CHANCE, NOBODY, Game
 from ...envs.compiling import outlined
-from ...envs.game import Rewards, Scratch, State
+from ...envs.core.game import Rewards, Scratch, State
 from ..buffers import add_scaled, clear, copy_state, weigh, whole
 from ..tree.backup import Valuation
 from ..tree.rave import UNPLAYED

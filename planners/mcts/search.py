@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from ...envs import NOBODY, Game, Position
 from ...envs.compiling import is_compiled, specialise
-from ...envs.game import State, new_scratch
-from ...envs.position import is_same_state
-from ...envs.randomness import draw_seed, new_rng
-from ...envs.referee import referee_of
+from ...envs.core.game import State, new_scratch
+from ...envs.core.position import is_same_state
+from ...envs.core.randomness import draw_seed, new_rng
+from ...envs.core.referee import referee_of
 from ..agent import Plan
 from ..budget import Budget, Work
 from ..buffers import for_kernels, new_states

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...envs.errors import check_bool, check_choice, check_float, check_int
+from ...envs.core.errors import check_bool, check_choice, check_float, check_int
 
 SIMULATION_TYPES = ("regular", "best_of_n", "multi")
 

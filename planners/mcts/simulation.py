@@ -1,8 +1,8 @@
 """One MCTS simulation: down the tree by the rules, a rollout, and the backup."""
 
 from ...envs import CHANCE, NOBODY, Game
-from ...envs.game import Rewards, Scratch, State
-from ...envs.randomness import random_unit, start_new_stream
+from ...envs.core.game import Rewards, Scratch, State
+from ...envs.core.randomness import random_unit, start_new_stream
 from ..buffers import add_scaled, clear, copy_state, whole
 from ..tables.lookup import MISSING, Lookup, gain_for, look_up
 from ..tree.backup import Valuation, proven_best

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ...envs import CHANCE, Game
 from ...envs.compiling import native, specialise
-from ...envs.randomness import Rng
+from ...envs.core.randomness import Rng
 from ..tree.backup import Trail, Valuation, back_up
 from ..tree.rave import select_by_rave
 from ..tree.selection import select_by_ucb, select_outcome, sibling_spread

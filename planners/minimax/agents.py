@@ -8,8 +8,8 @@ import numpy as np
 
 from ...envs import Game, Position, UsageError
 from ...envs.compiling import is_compiled
-from ...envs.errors import check_bool, check_int
-from ...envs.traits import Weights
+from ...envs.core.errors import check_bool, check_int
+from ...envs.core.traits import Weights
 from ..agent import Agent, Plan
 from ..budget import INTERPRETED_SLOWDOWN, Budget, check_seconds
 from ..evaluators import EvaluatorSetting, new_guidance

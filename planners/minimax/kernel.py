@@ -6,7 +6,7 @@ A frame is opened, pushes its children one at a time, absorbs each one's value, 
 import math
 
 from ...envs import CHANCE, NOBODY, Game
-from ...envs.randomness import mix
+from ...envs.core.randomness import mix
 from ..buffers import Workspace, clear, copy_state, weigh, whole
 from ..tables.lookup import MISSING, Lookup, gain_for, look_up, value_for
 from .lines import keep_line, keep_root_line

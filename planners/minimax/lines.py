@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...envs import CHANCE, Position
-from ...envs.randomness import mix
+from ...envs.core.randomness import mix
 from .records import LONGEST_LINE, NO_ACTION, Stack, Transpositions
 from .transpositions import remembered_action
 

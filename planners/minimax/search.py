@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ...envs import Game, Position
 from ...envs.compiling import is_compiled, specialise
-from ...envs.game import new_scratch
-from ...envs.randomness import mix, new_rng
-from ...envs.referee import referee_of
+from ...envs.core.game import new_scratch
+from ...envs.core.randomness import mix, new_rng
+from ...envs.core.referee import referee_of
 from ..agent import Plan, not_a_number
 from ..budget import Budget
 from ..buffers import Workspace, for_kernels, new_states

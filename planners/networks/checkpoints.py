@@ -18,8 +18,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...envs import UsageError
-from ...envs.errors import check_choice, check_float
-from ...envs.files import (
+from ...envs.core.errors import check_choice, check_float
+from ...envs.core.specs import format_spec
+from ...envs.files.storage import (
     PathLike,
     as_path,
     encode_document,
@@ -27,7 +28,6 @@ from ...envs.files import (
     read_document,
     write_file,
 )
-from ...envs.specs import format_spec
 from .design import Design
 from .runtime import require_learn_extra
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...envs import UsageError
-from ...envs.errors import check_bool, check_choice, check_float, check_int
+from ...envs.core.errors import check_bool, check_choice, check_float, check_int
 from .features import features_of
 from .inputs import BOARD, KINDS, VECTOR, Part
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from ...envs import UsageError
-from ...envs.errors import check_choice
+from ...envs.core.errors import check_choice
 from .inputs import BOARD, Part
 
 FEATURES = ("none", "go")

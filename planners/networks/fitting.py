@@ -12,9 +12,9 @@ import numpy as np
 
 from ...envs import Game, Traits, UsageError
 from ...envs.bridges.bridge import EnvBridge
-from ...envs.files import to_json
-from ...envs.game import declared_name
-from ...envs.specs import format_spec
+from ...envs.core.game import declared_name
+from ...envs.core.specs import format_spec
+from ...envs.files.storage import to_json
 from .checkpoints import Checkpoint, shipped_checkpoints
 from .inputs import Part, Reader
 

@@ -5,8 +5,8 @@ import threading
 import numpy as np
 
 from ...envs import CHANCE, Game, Position
-from ...envs.errors import check_float, check_int
-from ...envs.traits import Weights
+from ...envs.core.errors import check_float, check_int
+from ...envs.core.traits import Weights
 from ..agent import Agent, Plan
 from ..search_node import SearchNode, check_tree_size
 from .effort import StoppedError

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from ...envs import NOBODY, Game, UsageError
 from ...envs.compiling import is_compiled, specialise, specialise_plain
-from ...envs.game import State, new_scratch
-from ...envs.randomness import new_rng
-from ...envs.referee import referee_of
+from ...envs.core.game import State, new_scratch
+from ...envs.core.randomness import new_rng
+from ...envs.core.referee import referee_of
 from ..agent import not_a_number
 from ..buffers import Workspace, for_kernels, new_states
 from .effort import Effort

@@ -7,9 +7,9 @@ from typing import Any
 
 from ...envs import Game
 from ...envs.bridges.tables import TableGame
-from ...envs.files import to_json
-from ...envs.game import declared_name
-from ...envs.specs import format_spec
+from ...envs.core.game import declared_name
+from ...envs.core.specs import format_spec
+from ...envs.files.storage import to_json
 
 
 @dataclass(frozen=True)

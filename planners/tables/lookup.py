@@ -6,7 +6,7 @@ import numpy as np
 
 from ...envs import Game
 from ...envs.compiling import by_reference
-from ...envs.game import State
+from ...envs.core.game import State
 from ..buffers import Column
 
 MISSING = -1

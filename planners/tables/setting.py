@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from ...envs import UsageError
-from ...envs.files import PathLike
+from ...envs.files.storage import PathLike
 from .table import EndgameTable
 
 TableSetting: TypeAlias = EndgameTable | PathLike | Sequence[EndgameTable | PathLike] | None

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...envs import Game, UsageError, make_game, position_of
-from ...envs.errors import check_float, check_int
-from ...envs.game import State
-from ...envs.traits import Weights
+from ...envs.core.errors import check_float, check_int
+from ...envs.core.game import State
+from ...envs.core.traits import Weights
 from ..agent import UnsuitableGameError
 from ..budget import INTERPRETED_SLOWDOWN
 from .effort import Effort, Progress

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from ...envs import UsageError
-from ...envs.files import PathLike, as_path, encode_document, reason_of, write_file
+from ...envs.files.storage import PathLike, as_path, encode_document, reason_of, write_file
 from .identity import Identity
 
 if TYPE_CHECKING:

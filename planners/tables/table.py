@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...envs import Game, Position, UsageError, position_of
-from ...envs.files import PathLike
-from ...envs.referee import referee_of
+from ...envs.core.referee import referee_of
+from ...envs.files.storage import PathLike
 from ..agent import Plan, UnsuitableGameError
 from .identity import Identity, identify
 from .lookup import MISSING, Lookup, look_up

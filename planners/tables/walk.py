@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...envs import CHANCE, NOBODY, Game
 from ...envs.compiling import by_reference, outlined
-from ...envs.randomness import mix
+from ...envs.core.randomness import mix
 from ..buffers import Column, Workspace, clear, copy_state, whole
 from .graph import END
 

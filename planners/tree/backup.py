@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...envs import CHANCE
 from ...envs.compiling import by_reference
-from ...envs.game import Rewards
+from ...envs.core.game import Rewards
 from ..buffers import Column, Shape, weigh
 from .storage import NONE, Tree, edges_of, lock, unlock
 

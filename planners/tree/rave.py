@@ -6,7 +6,7 @@ That estimate is quick but biased, so it fades as the move's own visits grow (Ge
 
 import math
 
-from ...envs.game import MUST_TRY
+from ...envs.core.game import MUST_TRY
 from ..buffers import Column
 from .backup import Valuation
 from .storage import NONE, Tree, edges_of

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...envs.randomness import Rng, mix, random_unit, unit_of
+from ...envs.core.randomness import Rng, mix, random_unit, unit_of
 from .storage import NONE, Tree, edges_of
 
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2

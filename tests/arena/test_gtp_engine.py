@@ -6,9 +6,9 @@ import threading
 
 import pytest
 
-from planzoo.arena import gtp_player
-from planzoo.arena.clock import Clock, TimeControl
 from planzoo.arena.gtp import GTPEngine
+from planzoo.arena.gtp import player as gtp_player
+from planzoo.arena.gtp.clock import Clock, TimeControl
 from planzoo.envs import UsageError
 from planzoo.planners import MCTS, Agent, Plan, register_agent
 

@@ -7,7 +7,7 @@ from pool_jobs import QUICK_START
 
 from planzoo.arena import LocalPool, Match, Tally, WorkerLostError, play_match
 from planzoo.envs import UsageError
-from planzoo.envs.records import GameRecord
+from planzoo.envs.files.records import GameRecord
 from planzoo.planners import RandomAgent, UnsuitableGameError, register_agent
 
 SEARCHERS = ["mcts:simulations=30", "uct:simulations=30"]

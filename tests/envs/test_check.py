@@ -20,8 +20,8 @@ from planzoo.envs import (
     game_names,
 )
 from planzoo.envs.compiling import is_compiled
-from planzoo.envs.game import Symmetry
-from planzoo.envs.randomness import random_below
+from planzoo.envs.core.game import Symmetry
+from planzoo.envs.core.randomness import random_below
 
 SMALL_SETTINGS = {
     "go": [

@@ -11,7 +11,7 @@ import pytest
 
 from planzoo.envs import Position, UsageError, make_game
 from planzoo.envs.compiling import address_of, game_at, specialise
-from planzoo.envs.randomness import mix, new_rng, random_below, random_unit
+from planzoo.envs.core.randomness import mix, new_rng, random_below, random_unit
 from planzoo.envs.tictactoe import TicTacToe
 
 RULES = """

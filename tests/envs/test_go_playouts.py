@@ -1,11 +1,11 @@
 import numpy as np
 
 from planzoo.envs import Episode, Position, make_game
-from planzoo.envs.game import new_scratch
+from planzoo.envs.core.game import new_scratch
+from planzoo.envs.core.randomness import new_rng
+from planzoo.envs.core.referee import referee_of
 from planzoo.envs.go import board
 from planzoo.envs.go.patterns import is_urgent_shape
-from planzoo.envs.randomness import new_rng
-from planzoo.envs.referee import referee_of
 
 GO = make_game("go", board_size=7)
 NAMES = [GO.action_name(action) for action in range(50)]

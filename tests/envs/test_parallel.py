@@ -9,7 +9,7 @@ import pytest
 from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, seed_test
 
 from planzoo.envs import UsageError
-from planzoo.envs.parallel import ParallelGameEnv
+from planzoo.envs.adapters.parallel import ParallelGameEnv
 
 AGENTS = ["player_0", "player_1"]
 WAIT, SPRINT = 0, 6

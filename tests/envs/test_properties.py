@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as some
 
 from planzoo.envs import Episode, Position, make_game
+from planzoo.envs.files.records import GameRecord
 from planzoo.envs.go.board import BLACK, WHITE
-from planzoo.envs.records import GameRecord
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=30)
 SEEDS = some.integers(0, 2**32)

@@ -10,7 +10,7 @@ from PIL import Image, ImageSequence
 
 from planzoo.envs import Episode, UsageError, make_game
 from planzoo.envs.drawing.gif import MAX_FRAMES
-from planzoo.envs.records import GameRecord
+from planzoo.envs.files.records import GameRecord
 
 VERSION_1 = Path(__file__).parent / "files" / "record-version-1.json"
 

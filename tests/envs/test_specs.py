@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from planzoo.envs import UsageError, make_game
-from planzoo.envs.specs import format_spec, parse_settings, split_spec
+from planzoo.envs.core.specs import format_spec, parse_settings, split_spec
 
 
 @pytest.mark.parametrize(

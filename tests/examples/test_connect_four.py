@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test
 
 from planzoo.envs import Position, check_game, make_game
-from planzoo.envs.aec import GameEnv
+from planzoo.envs.adapters.aec import GameEnv
 from planzoo.planners import make_agent
 from planzoo.wrappers import BatchedEnv, SeatEnv
 

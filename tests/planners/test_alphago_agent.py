@@ -13,8 +13,8 @@ from planzoo.planners.guided.mixed_model import TurningGuide
 from planzoo.planners.networks import read_checkpoint
 from planzoo.planners.networks.checkpoints import SHIPPED
 from planzoo.planners.tree.storage import NODES, NONE, edges_of
-from planzoo.training.alphago.losses import figures_on
-from planzoo.training.alphago.records import read_records
+from planzoo.training.algorithms.alphago.losses import figures_on
+from planzoo.training.algorithms.alphago.records import read_records
 
 GO = make_game("go")
 NAMES = [GO.action_name(action) for action in range(82)]

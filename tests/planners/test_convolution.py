@@ -12,7 +12,7 @@ from planzoo.planners.networks.convolution import Convolution
 from planzoo.planners.networks.inputs import Part
 from planzoo.planners.networks.layers import Tower
 from planzoo.planners.networks.runtime import torch_threads
-from planzoo.training.trainer import descend, new_adam
+from planzoo.training.run.trainer import descend, new_adam
 
 
 @pytest.fixture(autouse=True)

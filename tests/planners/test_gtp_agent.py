@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from planzoo.arena import play_match, play_tournament
-from planzoo.arena.session import Session
+from planzoo.arena.windows.session import Session
 from planzoo.envs import Position, UsageError, make_game
 from planzoo.envs.go.board import BLACK, WHITE
 from planzoo.envs.go.course import Course, Move, Setup

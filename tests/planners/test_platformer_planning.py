@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from planzoo.envs import Episode, Position, make_game
+from planzoo.envs.core.referee import referee_of
 from planzoo.envs.platformer.route import SKY
-from planzoo.envs.referee import referee_of
 from planzoo.planners import MCTS, UnsuitableGameError, make_agent
 
 PROGRESS = {"distance": 1, "status": 1024, "hurts": -42}

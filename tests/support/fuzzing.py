@@ -26,11 +26,11 @@ import numpy as np
 
 from planzoo.arena import Tournament
 from planzoo.arena.catalogue import list_agents, list_games
-from planzoo.arena.gtp import COMMANDS, GTPEngine
+from planzoo.arena.gtp.engine import COMMANDS, GTPEngine
 from planzoo.envs import Episode, Position, UsageError, make_game
+from planzoo.envs.files.records import GameRecord
 from planzoo.envs.go.sgf import load_sgf
 from planzoo.envs.platformer import level_files
-from planzoo.envs.records import GameRecord
 from planzoo.planners import make_agent
 from planzoo.training import Run
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from planzoo.envs import Episode, Position
+from planzoo.envs.core.referee import referee_of
 from planzoo.envs.platformer import Platformer, pieces
 from planzoo.envs.platformer.actions import JUMP, LEFT, RIGHT, RUN
 from planzoo.envs.platformer.objectives import OBJECTIVES
-from planzoo.envs.referee import referee_of
 
 WAIT = 0
 SPRINT = RIGHT + RUN

@@ -15,10 +15,10 @@ from planzoo.envs.go.sgf import SgfGame
 from planzoo.planners import make_agent
 from planzoo.planners.networks import read_checkpoint
 from planzoo.training import Run, train
-from planzoo.training.alphago.bouts import Annotated, lambda_returns
-from planzoo.training.alphago.games import Played, scenes_of
-from planzoo.training.alphago.records import read_records
-from planzoo.training.alphago.stages import STAGES, Stages
+from planzoo.training.algorithms.alphago.games import Played, scenes_of
+from planzoo.training.algorithms.alphago.policy_games import Annotated, lambda_returns
+from planzoo.training.algorithms.alphago.records import read_records
+from planzoo.training.algorithms.alphago.stages import STAGES, Stages
 
 GAME = "go:board_size=5,komi=0.5"
 BRIEF = {"steps": 2, "batch": 8, "games": 4, "width": 8, "blocks": 1, "trials": 2}

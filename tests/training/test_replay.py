@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from planzoo.envs import Position, UsageError, make_game
-from planzoo.training.domains import CUT_OFF, ENDED, PLAYING, GameDomain
-from planzoo.training.replay import MOVE, Experience, Replay
-from planzoo.training.symmetries import Turner
+from planzoo.training.selfplay.domains import CUT_OFF, ENDED, PLAYING, GameDomain
+from planzoo.training.selfplay.replay import MOVE, Experience, Replay
+from planzoo.training.selfplay.symmetries import Turner
 
 
 def experience(rows, first=0):

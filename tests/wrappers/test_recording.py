@@ -6,7 +6,7 @@ from PIL import Image
 from seat_games import SHORT_PLATFORMER, Picks, play_episode
 
 from planzoo.envs import Position, UsageError, make_game
-from planzoo.envs.records import GameRecord
+from planzoo.envs.files.records import GameRecord
 from planzoo.wrappers import RecordAECEpisodes, RecordEpisodes, RecordParallelEpisodes
 
 

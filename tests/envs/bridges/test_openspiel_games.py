@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from planzoo.envs import Position, UsageError, check_game, make_game, position_of
-from planzoo.envs.game import new_scratch
-from planzoo.envs.randomness import new_rng
-from planzoo.envs.specs import format_spec
+from planzoo.envs.core.game import new_scratch
+from planzoo.envs.core.randomness import new_rng
+from planzoo.envs.core.specs import format_spec
 from planzoo.planners import MCTS, make_agent
 
 pyspiel = pytest.importorskip("pyspiel")

@@ -10,8 +10,8 @@ import pytest
 from pettingzoo.test import api_test
 
 from planzoo.envs import Episode, Position, UsageError, make_game, register_game
-from planzoo.envs.aec import GameEnv
-from planzoo.envs.specs import format_spec
+from planzoo.envs.adapters.aec import GameEnv
+from planzoo.envs.core.specs import format_spec
 from planzoo.planners import MCTS
 
 COUNTDOWN = """

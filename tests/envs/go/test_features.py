@@ -5,11 +5,11 @@ import pytest
 from sgfmill.boards import Board
 
 from planzoo.envs import Position, UsageError, make_game
-from planzoo.envs.game import new_scratch
+from planzoo.envs.core.game import new_scratch
+from planzoo.envs.core.randomness import new_rng
+from planzoo.envs.core.referee import referee_of
 from planzoo.envs.go import features, learned_playouts
 from planzoo.envs.go.learned_playouts import TutoredGo, weight_count, weight_indexes
-from planzoo.envs.randomness import new_rng
-from planzoo.envs.referee import referee_of
 
 GO = make_game("go")
 NAMES = [GO.action_name(action) for action in range(82)]

@@ -9,11 +9,11 @@ from sgfmill import boards, sgf
 
 from planzoo.arena import play_match
 from planzoo.envs import Position, UsageError, make_game
+from planzoo.envs.files.records import GameRecord
 from planzoo.envs.go import sgf_text
 from planzoo.envs.go.board import BLACK, EMPTY, WHITE
 from planzoo.envs.go.course import MOST_MOVES, Course, Move
 from planzoo.envs.go.sgf import SgfGame, SgfWarning, load_sgf
-from planzoo.envs.records import GameRecord
 
 pytestmark = pytest.mark.filterwarnings("error::planzoo.envs.go.sgf.SgfWarning")
 

@@ -5,10 +5,10 @@ import pytest
 from platformer_play import SPRINT, WAIT, Run, game_on
 
 from planzoo.envs import NOBODY
+from planzoo.envs.core.referee import referee_of
 from planzoo.envs.platformer import Platformer, pieces
 from planzoo.envs.platformer.actions import DUCK, JUMP, LEFT, RIGHT
 from planzoo.envs.platformer.state import LARGE
-from planzoo.envs.referee import referee_of
 
 
 def close(value):

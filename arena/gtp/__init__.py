@@ -1,0 +1,5 @@
+"""Any agent as a Go engine."""
+
+from .engine import GTPEngine
+
+__all__ = ["GTPEngine"]

@@ -1,0 +1,277 @@
+"""One game of a match or tournament, which depends on nothing but its number and the seed."""
+
+import contextlib
+import copy
+import hashlib
+import itertools
+import sys
+import time
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...envs import Episode, Game, UsageError
+from ...envs.core.errors import check_int
+from ...envs.core.openings import opening_move
+from ...envs.core.position import check_action, illegal_action
+from ...envs.files.records import GameRecord
+from ...planners import Agent
+from ...planners.human import Human
+from ..workers.jobs import Workers
+from ..workers.pool import LocalPool, Pool, as_pool
+from .entrants import Entrant, warm_up
+
+Outcome: TypeAlias = Literal["win", "draw", "loss"]
+
+MAX_GAMES = 1_000_000
+_OPENING_TRIES = 200
+_DEAL, _AGENT = range(2)  # the two families of random streams
+_TRIES = 2
+_ENDED_ITS_PROCESS = "its process ended while it chose a move"
+
+
+class Fixture(NamedTuple):
+    entrants: tuple[int, ...]
+    number: int
+    """Counts the games among these entrants, from 0."""
+
+    @property
+    def seating(self) -> tuple[int, ...]:
+        """The entrant in each seat. Everyone moves on by one seat a game."""
+        seats = len(self.entrants)
+        return tuple(self.entrants[(seat - self.number) % seats] for seat in range(seats))
+
+    @property
+    def deal(self) -> int:
+        """The games of one full rotation share their level, opening and stream of chance."""
+        return self.number // len(self.entrants)
+
+
+class Stretch(NamedTuple):
+    """The start of a fixture, which a worker plays on from where it paused."""
+
+    fixture: Fixture
+    moves: int
+
+
+class Forfeit(NamedTuple):
+    seat: int
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class GameResult:
+    """Each tuple has one entry per seat."""
+
+    fixture: Fixture
+    outcomes: tuple[Outcome, ...]
+    returns: tuple[float, ...]
+    moves: tuple[int, ...]
+    seconds: tuple[float, ...]
+    fingerprint: str
+    """Equal for games with the same settings and history."""
+    forfeit: Forfeit | None = None
+
+
+class Played(NamedTuple):
+    result: GameResult
+    record: GameRecord
+    gif: bytes | None
+
+
+class FixtureJob:
+    """The job that plays fixtures. It makes each agent once, and resets it for every game."""
+
+    def __init__(
+        self,
+        game: Game,
+        entrants: Sequence[Entrant],
+        *,
+        seed: int,
+        openings: int,
+        forfeits: bool = False,
+        gifs: range = range(0),
+    ) -> None:
+        self.game = game
+        self.entrants = entrants
+        self.seed = check_int("seed", seed, 0, 2**64 - 1)
+        self.openings = check_int("openings", openings, 0, game.traits.max_moves - 1)
+        self._forfeits = forfeits
+        self._gifs = gifs
+        self._agents: dict[int, Agent] = {}
+        self._paused: tuple[Stretch, Iterator[Played]] | None = None
+
+    def play(
+        self, fixtures: Sequence[Fixture], workers: int | Pool
+    ) -> contextlib.closing[Generator[Played, None, None]]:
+        pool = as_pool(workers)
+        is_here = isinstance(pool, LocalPool) and pool.workers == 1
+        if not is_here and any(entrant.is_human for entrant in self.entrants):
+            raise UsageError("human reads this terminal, so it can't play with several workers")
+        if self._forfeits:
+            return contextlib.closing(self._play_through_losses(fixtures, pool))
+        return contextlib.closing(pool.run(self, fixtures))
+
+    def __call__(self, task: Fixture | Stretch) -> Played:
+        if isinstance(task, Fixture):
+            self._paused = None
+            return next(self._reports(task, every_move=False))
+        paused, self._paused = self._paused, None
+        if paused is not None and paused[0] == task._replace(moves=task.moves - 1):
+            reports = paused[1]
+            played = next(reports)
+        else:
+            reports = self._reports(task.fixture, every_move=True)
+            played = deque(itertools.islice(reports, task.moves + 1), maxlen=1).pop()
+        self._paused = task, reports
+        return played
+
+    def _play_through_losses(
+        self, fixtures: Sequence[Fixture], pool: Pool
+    ) -> Generator[Played, None, None]:
+        deadly: list[Any] = []
+        with pool.open(self) as workers:
+            yield from workers.run(fixtures, tries=_TRIES, on_lost=deadly.append)
+            for fixture in deadly:
+                yield _play_move_by_move(fixture, workers)
+
+    def _reports(self, fixture: Fixture, every_move: bool) -> Iterator[Played]:
+        """The finished game. With `every_move`, first how it ends if each mover's process does."""
+        episode, returns = self._deal(fixture.deal)
+        seats = len(fixture.entrants)
+        moves, seconds = [0] * seats, [0.0] * seats
+        agents: dict[int, Agent] = {}
+        forfeit = resigned = None
+        while not (episode.is_over or episode.is_overlong):
+            seat, position = episode.player, episode.position()
+            entrant = self.entrants[fixture.seating[seat]]
+            if every_move:
+                ended, fault = copy.copy(episode), Forfeit(seat, _ENDED_ITS_PROCESS)
+                penalty = np.array(ended.forfeit())
+                yield self._report(fixture, ended, penalty, moves, seconds, fault, None)
+            try:
+                if seat not in agents:
+                    agents[seat] = self._seat(fixture, seat, episode)
+                started = time.perf_counter()
+                plan = agents[seat].plan(position)
+                action = _checked(plan.action, episode, entrant.spec)
+                seconds[seat] += time.perf_counter() - started
+            except (Exception, SystemExit) as error:
+                if not self._forfeits or entrant.is_human:
+                    raise
+                forfeit = Forfeit(seat, " ".join(f"{type(error).__name__}: {error}".split())[:500])
+                returns = np.array(episode.forfeit())
+                with contextlib.suppress(Exception):  # it starts its next game afresh
+                    self._dismiss(fixture.seating[seat])
+                break
+            moves[seat] += 1
+            if plan.resigns:
+                resigned, returns = seat, np.array(episode.forfeit())
+                break
+            returns += episode.play(action).dot(episode.weights)
+        people = [agent for agent in agents.values() if isinstance(agent, Human)]
+        if people and forfeit is None and resigned is None:
+            people[0].show(episode.position())
+        elif people and resigned is not None:
+            print(f"{self.game.traits.player_name(resigned)} resigns.", file=sys.stderr)
+        yield self._report(fixture, episode, returns, moves, seconds, forfeit, resigned)
+
+    def _report(
+        self,
+        fixture: Fixture,
+        episode: Episode,
+        returns: NDArray[np.float64],
+        moves: list[int],
+        seconds: list[float],
+        forfeit: Forfeit | None,
+        resigned: int | None,
+    ) -> Played:
+        notes = {"number": fixture.number, "openings": self.openings}
+        record = GameRecord.of(
+            episode,
+            returns=returns.tolist(),
+            agents=[self.entrants[index].spec for index in fixture.seating],
+            seed=self.seed,
+            notes=notes if resigned is None else notes | {"resigned": resigned},
+        )
+        result = GameResult(
+            fixture=fixture,
+            outcomes=_outcomes(episode, record.returns, resigned),
+            returns=record.returns,
+            moves=tuple(moves),
+            seconds=tuple(seconds),
+            fingerprint=hashlib.sha256(f"{record.spec}{record.history}".encode()).hexdigest()[:16],
+            forfeit=forfeit,
+        )
+        gif = record.gif(episode.game) if fixture.number in self._gifs else None
+        return Played(result, record, gif)
+
+    def close(self) -> None:
+        with contextlib.ExitStack() as stack:
+            for index in self._agents:
+                stack.callback(self._dismiss, index)
+
+    def _deal(self, deal: int) -> tuple[Episode, NDArray[np.float64]]:
+        """An episode past its random opening, and what that earned."""
+        random = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(_DEAL, deal)))
+        for _ in range(_OPENING_TRIES):
+            episode = Episode.begin(self.game, random)
+            returns = np.zeros(self.game.player_count)
+            while episode.moves < self.openings and not episode.is_over:
+                returns += episode.play(opening_move(episode, random)).dot(episode.weights)
+            if not (episode.is_over and self.openings):
+                return episode, returns
+        raise UsageError(
+            f"{self.openings} random moves all but always end {self.game.name}; use fewer openings"
+        )
+
+    def _seat(self, fixture: Fixture, seat: int, episode: Episode) -> Agent:
+        index = fixture.seating[seat]
+        entrant = self.entrants[index]
+        if index not in self._agents:
+            self._agents[index] = entrant.open()
+            warm_up(self._agents[index], episode.position())
+        key = (_AGENT, fixture.number, seat, *fixture.entrants, entrant.seed)
+        seed = np.random.SeedSequence(self.seed, spawn_key=key).generate_state(1)[0]
+        self._agents[index].reset(int(seed))
+        return self._agents[index]
+
+    def _dismiss(self, index: int) -> None:
+        self.entrants[index].close(self._agents.pop(index))
+
+
+def _play_move_by_move(fixture: Fixture, workers: Workers[Fixture | Stretch, Played]) -> Played:
+    """Finds which agent ends the workers of a fixture. That one forfeits."""
+    (played,) = workers.run([Stretch(fixture, 0)])
+    while (forfeit := played.result.forfeit) and forfeit.reason == _ENDED_ITS_PROCESS:
+        stretch = Stretch(fixture, sum(played.result.moves) + 1)
+        survived = list(workers.run([stretch], tries=_TRIES, on_lost=lambda _: None))
+        if not survived:
+            break
+        (played,) = survived
+    return played
+
+
+def _checked(action: int, episode: Episode, name: str) -> int:
+    try:
+        action = check_action(episode.game, action)
+        if not episode.mask[action]:
+            raise illegal_action(episode.game, action, episode.mask)
+    except UsageError as error:
+        raise UsageError(f"{name} made an illegal move: {error}") from error
+    return action
+
+
+def _outcomes(
+    episode: Episode, returns: Sequence[float], resigned: int | None
+) -> tuple[Outcome, ...]:
+    """Alone, a player wins by reaching the goal. In company, by the highest return."""
+    if len(returns) == 1:
+        return ("win" if resigned is None and episode.position().has_won(0) else "loss",)
+    leads = np.isclose(returns, max(returns), rtol=1e-12, atol=1e-9)
+    best: Outcome = "win" if leads.sum() == 1 else "draw"
+    return tuple(best if is_leading else "loss" for is_leading in leads)

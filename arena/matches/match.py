@@ -1,0 +1,156 @@
+"""A match: one agent a seat, with the seats rotating from game to game."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...envs import Game, UsageError, make_game
+from ...envs.core.errors import check_int
+from ...envs.core.specs import format_spec
+from ...envs.files.records import GameRecord, check_recordable
+from ...envs.files.storage import PathLike, prepare_folder, write_file
+from ...envs.go import Go
+from ...envs.go.sgf import SgfGame
+from ...planners import Agent
+from ..workers.pool import Pool
+from .entrants import enter
+from .fixtures import MAX_GAMES, Fixture, FixtureJob, GameResult
+from .tally import Tally
+
+_SUFFIXES = (".json", ".gif", ".sgf")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatchResult:
+    """The finished games of a match. `tally` adds them up for one agent."""
+
+    game: str
+    agents: tuple[str, ...]
+    seed: int
+    openings: int
+    results: tuple[GameResult, ...]
+
+    @property
+    def games(self) -> int:
+        return len(self.results)
+
+    @property
+    def seats(self) -> int:
+        return len(self.agents)
+
+    @property
+    def distinct_games(self) -> int:
+        return len({result.fingerprint for result in self.results})
+
+    def tally(self, agent: int, seat: int | None = None) -> Tally:
+        """The results of the agent at this place in the list, in all seats or in one."""
+        agent = check_int("agent", agent, 0, len(self.agents) - 1)
+        if seat is None:
+            return Tally.of(agent, self.results)
+        seat = check_int("seat", seat, 0, self.seats - 1)
+        return Tally.of(
+            agent, (each for each in self.results if each.fixture.seating[seat] == agent)
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        seats = range(self.seats)
+        return {
+            "game": self.game,
+            "seed": self.seed,
+            "openings": self.openings,
+            "games": self.games,
+            "distinct_games": self.distinct_games,
+            "agents": [
+                {
+                    "spec": spec,
+                    **self.tally(agent).to_dict(),
+                    "by_seat": [self.tally(agent, seat).to_dict() for seat in seats],
+                }
+                for agent, spec in enumerate(self.agents)
+            ],
+        }
+
+
+class Match:
+    """Checks everything as it is made. After Ctrl-C, `result` still has the finished games."""
+
+    def __init__(
+        self,
+        game: str | Game,
+        agents: Sequence[str | Agent],
+        *,
+        games: int = 10,
+        seed: int = 0,
+        openings: int = 0,
+        first_game: int = 0,
+        record: PathLike | None = None,
+    ) -> None:
+        self.game = make_game(game)
+        self.entrants = enter(self.game, agents)
+        seats = self.game.player_count
+        if len(self.entrants) != seats:
+            raise UsageError(
+                f"{self.game.name} takes one agent for each seat: {seats}, not {len(self.entrants)}"
+                + ("; a tournament compares more" if len(self.entrants) > seats == 2 else "")
+            )
+        first = check_int("first_game", first_game, 0)
+        numbers = range(first, first + check_int("games", games, 1, MAX_GAMES))
+        self.fixtures = [Fixture(tuple(range(seats)), number) for number in numbers]
+        gifs = range(0) if record is None else numbers
+        self._job = FixtureJob(self.game, self.entrants, seed=seed, openings=openings, gifs=gifs)
+        self._folder = None if record is None else self._prepare(record, numbers)
+        self._results: dict[Fixture, GameResult] = {}
+        self.first_record: GameRecord | None = None
+
+    def play(
+        self, workers: int | Pool = 1, on_game: Callable[[GameResult], object] | None = None
+    ) -> MatchResult:
+        """Play the games that remain, calling `on_game` as each one ends."""
+        remaining = [fixture for fixture in self.fixtures if fixture not in self._results]
+        with self._job.play(remaining, workers) as games:
+            for result, record, gif in games:
+                if self._folder is not None and gif is not None:
+                    self._write(self._folder / _stem(result.fixture.number), record, gif)
+                if result.fixture == self.fixtures[0]:
+                    self.first_record = record
+                self._results[result.fixture] = result
+                if on_game is not None:
+                    on_game(result)
+        return self.result
+
+    @property
+    def result(self) -> MatchResult:
+        return MatchResult(
+            game=format_spec(self.game.name, self.game.settings),
+            agents=tuple(entrant.spec for entrant in self.entrants),
+            seed=self._job.seed,
+            openings=self._job.openings,
+            results=tuple(self._results[fixture] for fixture in sorted(self._results)),
+        )
+
+    def _write(self, stem: Path, record: GameRecord, gif: bytes) -> None:
+        record.save(stem.with_suffix(".json"))
+        write_file(stem.with_suffix(".gif"), gif)
+        if isinstance(self.game, Go):
+            SgfGame.of(record, self.game).save(stem.with_suffix(".sgf"))
+
+    def _prepare(self, record: PathLike, numbers: range) -> Path:
+        check_recordable(self.game)
+        folder = prepare_folder(record)
+        for number in numbers:
+            for file in (folder / f"{_stem(number)}{suffix}" for suffix in _SUFFIXES):
+                if file.exists():
+                    raise UsageError(f"{file} already exists; record into another folder")
+        return folder
+
+
+def play_match(
+    game: str | Game, agents: Sequence[str | Agent], *, workers: int | Pool = 1, **options: Any
+) -> MatchResult:
+    """Make a `Match` with these options, and play it."""
+    return Match(game, agents, **options).play(workers)
+
+
+def _stem(number: int) -> str:
+    return f"game-{number:04}"

@@ -1,0 +1,1 @@
+"""What the play and replay windows are made of."""

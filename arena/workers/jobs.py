@@ -1,0 +1,96 @@
+"""A job, the workers that hold copies of it, and the bytes that pass between the two."""
+
+import pickle
+import traceback
+from collections.abc import Callable, Generator, Iterable
+from typing import Any, Protocol, TypeVar
+
+import cloudpickle
+
+from ...envs.core.errors import UsageError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+Task_contra = TypeVar("Task_contra", contravariant=True)
+Result_co = TypeVar("Result_co", covariant=True)
+
+ROLL_CALL = b""
+"""A request that a worker only has to echo."""
+
+
+class Job(Protocol[Task_contra, Result_co]):
+    """Each worker gets one copy, which may keep what is slow to make from task to task.
+
+    Any task may go to any worker, to a new one too, and may be begun more than once.
+    """
+
+    def __call__(self, task: Task_contra, /) -> Result_co: ...
+
+    def close(self) -> None: ...
+
+
+class Workers(Protocol[Task, Result_co]):
+    def run(
+        self,
+        tasks: Iterable[Task],
+        *,
+        tries: int = ...,
+        on_lost: Callable[[Task], object] | None = None,
+    ) -> Generator[Result_co, None, None]:
+        """Yield each task's result, in any order. Closing the generator stops the work.
+
+        A task whose worker is lost runs again. After `tries` losses it is handed to `on_lost`,
+        or else raises `WorkerLostError`.
+        """
+        ...
+
+
+class JobHost:
+    """A worker's side: it holds the job, and answers requests."""
+
+    def __init__(self) -> None:
+        self._job: Job[Any, Any] | None = None
+
+    def answer(self, request: bytes) -> bytes:
+        if request == ROLL_CALL:
+            return request
+        try:
+            packed_job, task = pickle.loads(request)
+            if self._job is None:
+                self._job = pickle.loads(packed_job)
+            return bytes(cloudpickle.dumps((self._job(task), None)))
+        except Exception as error:
+            return bytes(cloudpickle.dumps((None, _portable(error))))
+
+    def close(self) -> None:
+        job, self._job = self._job, None
+        if job is not None:
+            job.close()
+
+
+def pack(value: object) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except (pickle.PicklingError, TypeError) as error:
+        raise UsageError(
+            f"the game or an agent can't be sent to other processes ({error}); "
+            "name agents by spec, or use one worker"
+        ) from error
+
+
+def unpack_reply(reply: bytes) -> Any:
+    """The task's result. An error that the task raised is raised here."""
+    result, error = pickle.loads(reply)
+    if error is not None:
+        raise error
+    return result
+
+
+def _portable(error: Exception) -> Exception:
+    trace = "".join(traceback.format_exception(error))
+    try:
+        copy: Exception = pickle.loads(cloudpickle.dumps(error))
+    except Exception:  # an exception with a constructor of its own may not unpickle
+        copy = RuntimeError(f"{type(error).__name__}: {error}")
+    copy.add_note(f"In the worker process:\n{trace}")
+    return copy

@@ -1,0 +1,1 @@
+"""What a game is, and how one is played: rules, positions and episodes."""

@@ -1,0 +1,285 @@
+"""The game interface: rules written once, for every env and every planner."""
+
+import copy
+import dataclasses
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiling import by_reference
+from .randomness import Rng, index_at, random_below, random_unit
+from .traits import Traits
+
+if TYPE_CHECKING:
+    from ..drawing.view import View
+
+CHANCE = -1
+NOBODY = -2
+MUST_TRY = 1000.0
+
+State: TypeAlias = Any
+"""A one-dimensional NumPy array in a compiled game, and any object in a plain Python one."""
+Actions: TypeAlias = NDArray[np.int32]
+Probabilities: TypeAlias = NDArray[np.float64]
+Rewards: TypeAlias = NDArray[np.float64]
+"""Shape (players, objectives)."""
+
+
+@by_reference
+class Scratch(NamedTuple):
+    """What a method that draws at random may use and overwrite."""
+
+    rng: Rng
+    actions: Actions  # room for every action, or every chance outcome
+    probabilities: Probabilities  # as long as `actions`
+
+
+class Symmetry(NamedTuple):
+    """Index tables: the turned arrays are `observation.ravel()[cells]` and `policy[actions]`."""
+
+    cells: NDArray[np.intp]
+    actions: NDArray[np.intp]
+
+
+class Game(ABC):
+    """Subclass it as a frozen dataclass whose fields are the settings.
+
+    With `compiled = True`, Numba compiles the methods named in `RULES` and whatever they call.
+    They may read any numeric attribute or property of the game. A game never changes, holds no
+    randomness, and keeps all that a move changes in the state.
+    """
+
+    compiled: ClassVar[bool] = False
+    start_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings that only say where a game starts, so that one endgame table serves them all."""
+    RULES: ClassVar[tuple[str, ...]] = (
+        *("to_move", "legal_actions", "step", "observe", "chance_outcomes", "resolve_chance"),
+        *("is_playing", "has_won", "key", "table_key", "evaluate", "margin"),
+        *("mark_legal", "random_action", "play_out", "rollout_action", "rate_actions"),
+    )
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        """Tables, checkpoints and records know a game by its name, so a variant gets its own."""
+        super().__init_subclass__(**keywords)
+        if "name" not in vars(cls) and isinstance(inspect.getattr_static(cls, "name"), str):
+            cls.name = cls.__name__  # type: ignore[assignment, method-assign]
+
+    # Required
+
+    @abstractmethod
+    def declare(self) -> Traits:
+        """The facts about this game with these settings; read them back from `traits`."""
+
+    @abstractmethod
+    def initial_state(self) -> State: ...
+
+    @abstractmethod
+    def to_move(self, state: State) -> int:
+        """A player's number, `CHANCE`, or `NOBODY` once the game is over."""
+
+    @abstractmethod
+    def legal_actions(self, state: State, actions: Actions) -> int:
+        """Write the mover's legal actions to the front of `actions`, and return their count."""
+
+    @abstractmethod
+    def step(self, state: State, action: int, rewards: Rewards) -> None:
+        """Apply a legal action or a chance outcome in place, and add what it earns to `rewards`."""
+
+    @abstractmethod
+    def observe(self, state: State, player: int, observation: Any) -> None:
+        """Fill in zeroed `observation`: an array, or for a Dict space a tuple in its key order."""
+
+    # For games of chance
+
+    def chance_outcomes(self, state: State, outcomes: Actions, probabilities: Probabilities) -> int:
+        """Write the outcomes that can happen and their probabilities, and return their count."""
+        return 0
+
+    def resolve_chance(self, state: State, scratch: Scratch, rewards: Rewards) -> int:
+        """Let chance move, and return the outcome.
+
+        A game whose chance is `sampled` overrides this, and returns a label below 2**31 that is
+        the same whenever the same thing happened.
+        """
+        count = self.chance_outcomes(state, scratch.actions, scratch.probabilities)
+        index = index_at(scratch.probabilities, count, random_unit(scratch.rng))
+        outcome = int(scratch.actions[index])
+        self.step(state, outcome, rewards)
+        return outcome
+
+    # For games that players leave one by one, or play alone
+
+    def is_playing(self, state: State, player: int) -> bool:
+        return self.to_move(state) != NOBODY
+
+    def has_won(self, state: State, player: int) -> bool:
+        """Whether the player reached the goal; matches of one player count these as wins."""
+        return False
+
+    # Help for planners
+
+    def key(self, state: State) -> int:
+        """A signed 64-bit number for the position, as `Traits.keys` describes."""
+        return 0
+
+    def table_key(self, state: State) -> int:
+        """Like `key`, but positions with the same mover and worth, such as mirror images, may
+        share one. Endgame tables store positions by it."""
+        return self.key(state)
+
+    def evaluate(self, state: State, rewards: Rewards) -> None:
+        """Add to `rewards` a guess of what each player has yet to gain in an unfinished game."""
+        return
+
+    def margin(self, state: State) -> float:
+        """Player 0's lead in a finished game that pays only for the sign of that lead."""
+        return 0.0
+
+    def rollout_action(self, state: State, scratch: Scratch) -> int:
+        """A quick, plausible legal action for rollouts."""
+        return self.random_action(state, scratch)
+
+    def rate_actions(self, state: State, actions: Actions, ratings: Probabilities) -> None:
+        """Change the ratings, all 1 to start with, of `actions`: higher ones are tried sooner.
+
+        RAVE reads them as the odds of a good move, and tries one of `MUST_TRY` at once.
+        """
+        return
+
+    # Worth overriding only to do the same thing faster
+
+    def mark_legal(self, state: State, actions: Actions, mask: NDArray[np.int8]) -> None:
+        """Set each entry of `mask` to 1 for a legal action, else to 0. `actions` is scratch."""
+        mask[:] = 0
+        for index in range(self.legal_actions(state, actions)):
+            mask[actions[index]] = 1
+
+    def random_action(self, state: State, scratch: Scratch) -> int:
+        """A uniformly random legal action."""
+        count = self.legal_actions(state, scratch.actions)
+        return int(scratch.actions[random_below(scratch.rng, count)])
+
+    def play_out(self, state: State, scratch: Scratch, rewards: Rewards) -> bool:
+        """Play uniformly random moves to the end in one go; False leaves that to the search."""
+        return False
+
+    # Always plain Python
+
+    def for_episode(self, random: np.random.Generator) -> Self:
+        """The game to play after a reset: itself, or a copy with, say, a newly drawn level."""
+        return self
+
+    def starts(self) -> Iterable[State]:
+        """Every state that a game may start from. An endgame table covers all that follows them."""
+        return [self.initial_state()]
+
+    def for_search(self) -> Self:
+        """The game that a planner searches: itself, or a copy with tables that only hints read."""
+        return self
+
+    def copy_state(self, state: State) -> State:
+        return state.copy() if isinstance(state, np.ndarray) else copy.deepcopy(state)
+
+    def symmetries(self) -> list[Symmetry]:
+        return []
+
+    def action_name(self, action: int) -> str:
+        return str(action)
+
+    def outcome_name(self, outcome: int) -> str:
+        return str(outcome)
+
+    def text(self, state: State) -> str:
+        return str(state)
+
+    def view(self) -> "View[Game]":
+        """How to draw the game. Import pygame here, never at the top of the rules."""
+        from ..drawing.text_view import TextView
+
+        return TextView(self)
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The keywords that make this game again."""
+        if not dataclasses.is_dataclass(self):
+            return {}
+        return {
+            each.name: getattr(self, each.name) for each in dataclasses.fields(self) if each.init
+        }
+
+    @cached_property
+    def traits(self) -> Traits:
+        return self.declare()
+
+    @cached_property
+    def player_count(self) -> int:
+        return self.traits.players
+
+    @cached_property
+    def objective_count(self) -> int:
+        return len(self.traits.objectives)
+
+    @cached_property
+    def has_chance(self) -> bool:
+        return self.traits.chance != "none"
+
+    @cached_property
+    def samples_chance(self) -> bool:
+        return self.traits.chance == "sampled"
+
+    @cached_property
+    def hides_choices(self) -> bool:
+        return self.traits.simultaneous and self.traits.players > 1
+
+    def _store(self, **checked: Any) -> None:
+        """Replace settings by their checked forms, from a frozen dataclass's `__post_init__`."""
+        vars(self).update(checked)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Compiled entry points belong to one process.
+        return {name: value for name, value in vars(self).items() if name not in _PER_PROCESS}
+
+
+_PER_PROCESS = ("_packed", "_referee")
+
+
+def declared_name(game: Game) -> str:
+    """Its name, which for a `python:FILE:CLASS` game is the same wherever the file lies."""
+    if not game.name.startswith("python:"):
+        return game.name
+    declared = inspect.getattr_static(type(game).__mro__[1], "name")
+    return declared if isinstance(declared, str) else type(game).__name__
+
+
+def unwritten_rules(game_class: type[Game]) -> str | None:
+    """What keeps the class from being made, if anything."""
+    missing = ", ".join(sorted(game_class.__abstractmethods__))
+    return f"{game_class.__name__} has yet to define {missing}" if missing else None
+
+
+def new_scratch(game: Game, rng: Rng) -> Scratch:
+    room = max(game.traits.actions, game.traits.outcomes)
+    return Scratch(rng, np.zeros(room, np.int32), np.zeros(room))
+
+
+def square_symmetries(size: int, planes: int, other_actions: int = 0) -> list[Symmetry]:
+    """The eight symmetries of a board whose first actions are its cells, row by row."""
+    cells = np.arange(size * size * planes).reshape(size, size, planes)
+    unmoved = np.arange(size * size, size * size + other_actions)
+    turned = [np.rot90(side, turns) for side in (cells, cells[::-1]) for turns in range(4)]
+    return [
+        Symmetry(each.ravel(), np.concatenate([each[..., 0].ravel() // planes, unmoved]))
+        for each in turned
+    ]

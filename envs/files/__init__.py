@@ -1,0 +1,1 @@
+"""Game records, and how all stored files are read and written."""

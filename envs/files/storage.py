@@ -1,0 +1,146 @@
+"""Reading and writing stored files, so that a failure is one clear line and loses nothing."""
+
+import contextlib
+import json
+import os
+import secrets
+import stat
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..core.errors import UsageError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+MAX_DOCUMENT_BYTES = 64 * 2**20
+_TRIAL_BYTES = 2**16
+
+
+def as_path(given: PathLike) -> Path:
+    """With `~` expanded, which a shell doesn't do inside a spec."""
+    try:
+        return Path(given).expanduser()
+    except (RuntimeError, ValueError):  # there is no such user
+        return Path(given)
+
+
+def prepare_folder(folder: PathLike) -> Path:
+    """Make the folder and try a file in it, to fail before long work instead of after."""
+    path = as_path(folder)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=path) as trial:
+            trial.write(bytes(_TRIAL_BYTES))  # a full disk still takes an empty file
+    except (OSError, ValueError) as error:
+        reason = "a file has that name" if isinstance(error, FileExistsError) else reason_of(error)
+        raise UsageError(f"can't write in the folder {path}: {reason}; pick another") from error
+    return path
+
+
+def prepare_file(file: PathLike) -> Path:
+    """Like `prepare_folder`, for the folder that a file is to be written in."""
+    path = as_path(file)
+    prepare_folder(path.parent)
+    if os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it raises for no name
+        raise UsageError(f"{path} is a folder; name a file")
+    with contextlib.suppress(OSError):
+        # Replacing a file needs leave only from its folder, but its owner has said no.
+        if not path.stat().st_mode & stat.S_IWUSR:
+            raise UsageError(f"{path} is read-only; pick another file")
+    return path
+
+
+def prepare_new_file(file: PathLike, overwrite: bool) -> Path:
+    """`prepare_file` for a command that has `--overwrite`."""
+    path = prepare_file(file)
+    if not overwrite and os.path.lexists(path):
+        raise UsageError(f"{path} already exists; pick another name, or add --overwrite")
+    return path
+
+
+def write_file(file: PathLike, content: bytes, *, overwrite: bool = False) -> Path:
+    """Write all of `content` or none. A file with other content stays, unless `overwrite`."""
+    path = as_path(file)
+    draft = path.parent / f".{secrets.token_hex(8)}.part"
+    try:
+        if not overwrite and path.exists() and path.read_bytes() != content:
+            raise UsageError(f"{path} already holds something else; remove it or pick another name")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("xb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise UsageError(f"can't write {path}: {reason_of(error)}") from error
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+    return path
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that a killed `write_file` left. No other process may be writing in the folder."""
+    for draft in folder.glob(f".{'[0-9a-f]' * 16}.part"):
+        draft.unlink(missing_ok=True)
+
+
+def encode_document(kind: str, version: int, fields: Mapping[str, Any]) -> bytes:
+    """A JSON object that names its format and version, with one field on each line."""
+    document = {"format": f"planzoo {kind}", "version": version, **fields}
+    try:
+        lines = [f" {json.dumps(key)}: {to_json(value)}" for key, value in document.items()]
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"can't store this {kind} as JSON: {error}") from error
+    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, allow_nan=False, default=_plain)
+
+
+def read_up_to(file: PathLike, size: int) -> bytes:
+    try:
+        with as_path(file).open("rb") as stream:
+            return stream.read(size)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"can't read {file}: {reason_of(error)}") from error
+
+
+def read_document(file: PathLike, kind: str, version: int) -> dict[str, Any]:
+    """The fields that `encode_document` stored, in any of the encodings that editors save."""
+    path = as_path(file)
+    content = read_up_to(path, MAX_DOCUMENT_BYTES + 1)
+    if len(content) > MAX_DOCUMENT_BYTES:
+        raise UsageError(f"{path} is too big for a {kind}: over {MAX_DOCUMENT_BYTES >> 20} MiB")
+    try:
+        document = json.loads(content)  # detects UTF-8, -16 and -32, with or without a BOM
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is no planzoo {kind}: it isn't whole JSON ({error})") from error
+    if not isinstance(document, dict) or document.pop("format", None) != f"planzoo {kind}":
+        raise UsageError(f'{path} is no planzoo {kind}: it lacks "format": "planzoo {kind}"')
+    found = document.pop("version", None)
+    if type(found) is not int or not 1 <= found <= version:
+        raise UsageError(
+            f"{path} is a {kind} of version {found!r}, and this planzoo reads up to version "
+            f"{version}; upgrade planzoo"
+        )
+    return document
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"a {type(value).__name__} is no number, text, list or mapping")
+
+
+def reason_of(error: Exception) -> str:
+    return str(getattr(error, "strerror", None) or error).lower()

@@ -1,0 +1,1 @@
+"""The learners, one to a file or folder."""

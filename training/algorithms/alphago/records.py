@@ -1,0 +1,125 @@
+"""SGF records as games to learn from, split by game into those for training and those held out."""
+
+import hashlib
+import itertools
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....envs import NOBODY, UsageError
+from ....envs.core.game import Actions, Rewards, Scratch, State, new_scratch
+from ....envs.core.randomness import new_rng
+from ....envs.core.referee import referee_of
+from ....envs.files.storage import PathLike, as_path
+from ....envs.go import Go
+from ....envs.go.board import BLACK, COLOUR, EMPTY, PASSES, WHITE
+from ....envs.go.course import Course, Move, Setup
+from ....envs.go.dead_stones import play_to_the_end
+from ....envs.go.sgf import SgfGame, iterate_sgf
+from .games import Games, Played, collect, final_standing
+
+_ENDINGS = (".sgf", ".sgf.gz")
+# Most records stop at a resignation, so playouts say how they would have ended.
+_PLAYOUTS = 8
+
+_log = logging.getLogger("planzoo")
+
+
+class Records(NamedTuple):
+    training: Games
+    held_out: Games | None
+    digest: str
+    """Of the games alone, so the files may be moved, renamed or zipped."""
+
+    @property
+    def counts(self) -> dict[str, int]:
+        held_out = len(self.held_out.start) if self.held_out else 0
+        return {"training_games": len(self.training.start), "held_out_games": held_out}
+
+
+def read_records(game: Go, sources: Sequence[PathLike], held_out: float) -> Records:
+    """Files or folders. A game's moves decide its side of the split, and copies count once."""
+    found: dict[str, Played] = {}
+    others = 0
+    for record in itertools.chain.from_iterable(map(_sound_games, _files(sources))):
+        if record.board_size != game.board_size:
+            others += 1
+        elif (played := _as_played(game, record)) is not None:
+            found[_digest(game, played)] = played
+    size = f"{game.board_size}x{game.board_size}"
+    if not found:
+        hint = f"; {others} are of other sizes, so set go:board_size=N" if others else ""
+        raise UsageError(f"the records hold no move on a {size} board{hint}")
+    if others:
+        _log.warning("planzoo: left out %d games not on %s", others, size)
+    sides: tuple[list[Played], list[Played]] = [], []
+    for digest in sorted(found):
+        sides[int(digest[:8], 16) < held_out * 16**8].append(found[digest])
+    if not sides[0]:
+        raise UsageError("every game is held out; give more records, or set held_out=0")
+    digest = hashlib.sha256("".join(sorted(found)).encode()).hexdigest()[:16]
+    return Records(collect(sides[0]), collect(sides[1]) if sides[1] else None, digest)
+
+
+def _files(sources: Sequence[PathLike]) -> Iterator[Path]:
+    for source in map(as_path, sources):
+        if not source.is_dir():
+            yield source
+            continue
+        inside = [path for path in source.rglob("*") if path.name.lower().endswith(_ENDINGS)]
+        if not inside:
+            raise UsageError(f"there is no .sgf or .sgf.gz file in {source}")
+        yield from sorted(filter(Path.is_file, inside))
+
+
+def _sound_games(file: Path) -> Iterator[SgfGame]:
+    """A large collection nearly always has a few games that can't be replayed."""
+    return iterate_sgf(file, on_fault=lambda error: _log.warning("planzoo: left out %s", error))
+
+
+def _as_played(game: Go, record: SgfGame) -> Played | None:
+    """Up to the first move that our rules forbid, or the first stones set up in mid-game."""
+    setups = list(itertools.takewhile(lambda step: isinstance(step, Setup), record.steps))
+    steps = itertools.takewhile(lambda step: isinstance(step, Move), record.steps[len(setups) :])
+    if not len(moves := np.array(list(steps), np.int64)):
+        return None
+    start = Course(game, setups).position(int(moves[0, 0])).state
+    referee, state = referee_of(game), start.copy()
+    count = referee.call(_play_while_legal, state, moves, referee.new_rewards())
+    actions = moves[:count, 1]
+    return Played(start, actions, *_ending(game, state, actions)) if count else None
+
+
+def _play_while_legal(game: Go, state: State, moves: Actions, rewards: Rewards) -> int:
+    for count in range(len(moves)):
+        colour, action = moves[count, 0], moves[count, 1]
+        if game.to_move(state) != colour:
+            return count
+        if action != game.pass_action:
+            point = game.points[action]
+            if state[point + COLOUR] != EMPTY or not game.allows(state, point):
+                return count
+        game.step(state, action, rewards)
+    return len(moves)
+
+
+def _ending(game: Go, state: State, actions: NDArray[np.int64]) -> tuple[float, State]:
+    """Black's mean result under the game's own komi, and who owns each point."""
+    referee = referee_of(game)
+    state[PASSES] = 0  # people pass with dead stones on the board
+    if game.to_move(state) == NOBODY:
+        return final_standing(game, state)
+    scratch: Scratch = new_scratch(game, new_rng(np.random.default_rng(actions)))
+    owned, rewards = np.zeros((2, game.pass_action), np.int64), referee.new_rewards()
+    for _ in range(_PLAYOUTS):
+        referee.call(play_to_the_end, state.copy(), scratch, rewards, owned)
+    return rewards[BLACK, 0] / _PLAYOUTS, (owned[BLACK] - owned[WHITE]) / _PLAYOUTS
+
+
+def _digest(game: Go, played: Played) -> str:
+    numbers = [*game.stones(played.start).ravel(), game.to_move(played.start), *played.actions]
+    return hashlib.sha256(np.array(numbers, "<i2").tobytes()).hexdigest()

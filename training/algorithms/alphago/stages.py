@@ -1,0 +1,86 @@
+"""The settings of an AlphaGo run."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ....envs.core.errors import check_float, check_int
+from ....planners.networks import Design
+from ...selfplay.domains import Domain
+
+POLICY, ROLLOUT, REINFORCEMENT, VALUE = STAGES = ("policy", "rollout", "reinforcement", "value")
+
+
+class Moment(NamedTuple):
+    stage: str
+    done: int
+    """Iterations of that stage."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stages:
+    """The last stage that has any iterations can go on past them."""
+
+    policy_iterations: int = 100
+    rollout_iterations: int = 12
+    reinforcement_iterations: int = 30
+    value_iterations: int = 70
+    steps: int = 100
+    batch: int = 256
+    games: int = 512
+    """Played in each iteration of the last two stages."""
+    learning_rate: float = 5e-3
+    reinforcement_rate: float = 1e-3
+    value_rate: float = 2e-3
+    weight_decay: float = 0.05
+    temperature: float = 0.6
+    """Of the policy in self-play."""
+    reward_weight: float = 4.0
+    """Of the policy gradient, beside the records' moves, which keep the policy from drifting."""
+    trace: float = 0.9
+    """Lambda: value targets weigh what happens n moves later by this to the power n."""
+    width: int = 32
+    blocks: int = 6
+    held_out: float = 0.05
+    """The share of the records' games that is only ever tested on."""
+    trials: int = 400
+    """Games against the supervised policy in each evaluation."""
+
+    def __post_init__(self) -> None:
+        for name in STAGES:
+            check_int(f"{name}_iterations", self.length_of(name), int(name == POLICY), 10**8)
+        check_int("steps", self.steps, 1, 2**16)
+        check_int("batch", self.batch, 4, 2**16)
+        check_int("games", self.games, 2, 2**16)
+        check_int("trials", self.trials, 0, 2**16)
+        for name in ("learning_rate", "reinforcement_rate", "value_rate", "weight_decay", "trace"):
+            check_float(name, getattr(self, name), 0, 1)
+        check_float("held_out", self.held_out, 0, 0.9)
+        check_float("temperature", self.temperature, 0.01, 100)
+        check_float("reward_weight", self.reward_weight, 0, 1000)
+
+    @property
+    def iterations(self) -> int:
+        return sum(map(self.length_of, STAGES))
+
+    def length_of(self, stage: str) -> int:
+        iterations: int = getattr(self, f"{stage}_iterations")
+        return iterations
+
+    def at(self, iteration: int) -> Moment:
+        """Where a run is that has done so many iterations."""
+        stages = [name for name in STAGES if self.length_of(name)]
+        while len(stages) > 1 and iteration >= self.length_of(stages[0]):
+            iteration -= self.length_of(stages.pop(0))
+        return Moment(stages[0], iteration)
+
+    def design(self, domain: Domain) -> Design:
+        return Design(
+            parts=domain.reader.parts,
+            actions=domain.traits.actions,
+            players=2,
+            width=self.width,
+            blocks=self.blocks,
+            convolutional=True,
+            features="go",
+            areas=True,
+        )

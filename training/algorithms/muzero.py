@@ -1,0 +1,179 @@
+"""MuZero: a model is unrolled along real moves, and taught what the search then found."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from ...planners.guided.learned_model import LearnedModel, Sight
+from ...planners.guided.rules_model import unfit_players
+from ...planners.guided.search import Search, SearchSettings
+from ...planners.guided.waves import Findings
+from ...planners.networks.inputs import Arrays
+from ...planners.networks.layers import log_policy
+from ...planners.networks.muzero import GAME_OVER, MuZeroNetwork, Step
+from ..run.recipe import Recipe
+from ..selfplay.domains import PLAYING, Domain, Play
+from ..selfplay.learner import Chooser, Learner, Losses, cross_entropy
+from ..selfplay.replay import Replay, Rows
+
+# Beside MuZero's own three losses, which weigh 1.
+_CONSISTENCY = 1.0
+# The pull on the outcomes that didn't fit best, which brings an unused one into play.
+_LOSERS_SHARE = 0.02
+
+
+class ModelChooser(Chooser):
+    def __init__(self, search: Search) -> None:
+        self._search = search
+
+    def choose(
+        self,
+        plays: Sequence[Play],
+        observations: Arrays,
+        masks: NDArray[np.int8],
+        random: np.random.Generator | None,
+    ) -> Findings:
+        return self._search.run(Sight(observations, masks), len(masks), random)
+
+
+class Targets:
+    """A batch of stretches of play. Arrays by state are (batch, unroll + 1, ...), and those by
+    step (batch, unroll). Past a game's end any action pays 0 and leads to a value of 0."""
+
+    def __init__(
+        self, learner: Learner, replay: Replay, firsts: Rows, random: np.random.Generator
+    ) -> None:
+        recipe, turner = learner.recipe, learner.turner
+        rows, is_real, is_over = replay.window(firsts, recipe.unroll + 1)
+        turns, moves = turner.draw(len(rows), random), replay.moves(rows)
+        self.is_real = is_real
+        self.is_known = is_real | is_over
+        self.has_policy = is_real & ~is_over
+        self.first = turner.observations(replay.observations(firsts, recipe.frames), turns)
+        self.later = turner.observations(replay.observations(rows[:, 1:], recipe.frames), turns)
+        self.masks = turner.by_action(replay.masks(rows), turns)
+        self.policies = turner.by_action(replay.policies(rows), turns)
+        self.values = replay.returns(rows, recipe.n_steps, recipe.discount) * self.has_policy
+
+        was_played = (is_real & (moves["status"] == PLAYING))[:, :-1]
+        filler = random.integers(self.masks.shape[-1], size=was_played.shape)
+        self.actions = np.where(was_played, turner.actions(moves["action"][:, :-1], turns), filler)
+        self.rewards = moves["reward"][:, :-1] * was_played
+        changes_hands = moves["player"][:, 1:] != moves["player"][:, :-1]
+        self.turns = np.where(is_over[:, 1:], GAME_OVER, changes_hands)
+        onward = np.where(changes_hands, -recipe.discount, recipe.discount) * self.values[:, 1:]
+        self.action_values = (self.rewards + onward).astype(np.float32)
+
+
+class MuZeroLearner(Learner):
+    name = "muzero"
+    needs_rules = False
+
+    @classmethod
+    def unfit(cls, domain: Domain, recipe: Recipe) -> str | None:
+        if domain.game is None:
+            return None
+        if domain.game.hides_choices:
+            return "its players move at once; train it with one player"
+        return unfit_players(domain.game)
+
+    def chooser(self, network: Any, search: SearchSettings, capacity: int) -> Chooser:
+        return ModelChooser(Search(LearnedModel(network), search, capacity))
+
+    def losses(
+        self, network: MuZeroNetwork, replay: Replay, rows: Rows, random: np.random.Generator
+    ) -> Losses:
+        targets, tensor, bins = Targets(self, replay, rows, random), network.tensor, network.bins
+        with torch.no_grad():
+            seen = network.encode([part.reshape(-1, *part.shape[2:]) for part in targets.later])
+        seen = seen.unflatten(0, targets.actions.shape)
+        latents, by_step = _unroll(network, targets, seen)
+        policy, legal, value = (
+            each.unflatten(0, latents.shape[:2]) for each in network.predict(latents.flatten(0, 1))
+        )
+        masks, values = tensor(targets.masks), tensor(targets.values)
+        has_policy, is_known = tensor(targets.has_policy), tensor(targets.is_known)
+        illegality = functional.binary_cross_entropy_with_logits(
+            legal, masks.float(), reduction="none"
+        )
+        by_state = {
+            "policy": cross_entropy(network, log_policy(policy, masks), targets.policies)
+            * has_policy,
+            "value": bins.loss(value, values) * is_known,
+            "legality": illegality.mean(dim=-1) * has_policy,
+        }
+        by_step["consistency"] = (
+            _CONSISTENCY * _distance(latents[:, 1:], seen) * tensor(targets.is_real[:, 1:])
+        )
+        terms = {name: each[:, 0] + each[:, 1:].mean(dim=1) for name, each in by_state.items()}
+        terms |= {name: (each * is_known[:, 1:]).mean(dim=1) for name, each in by_step.items()}
+        errors = (bins.mean(value[:, 0].detach()) - values[:, 0]).abs()
+        return Losses(terms, errors.cpu().numpy())
+
+
+def _unroll(
+    network: MuZeroNetwork, targets: Targets, seen: Tensor
+) -> tuple[Tensor, dict[str, Tensor]]:
+    """The latent states along each stretch, and the losses of the steps between them."""
+    tensor, bins = network.tensor, network.bins
+    latents, steps, chances = [network.encode(targets.first)], [], []
+    for index, actions in enumerate(tensor(targets.actions).unbind(dim=1)):
+        # Halving the gradient at each step keeps its total the same for any length of unroll.
+        latent = latents[-1] if index == 0 else latents[-1].lerp(latents[-1].detach(), 0.5)
+        if network.is_stochastic:
+            is_real, rewards = (
+                tensor(each) for each in (targets.is_real[:, index + 1], targets.rewards[:, index])
+            )
+            step, chance = _step_by_chance(
+                network, latent, actions, seen[:, index], rewards, is_real
+            )
+            chances.append(chance)
+        else:
+            step = network.step(latent, actions)
+        steps.append(step)
+        latents.append(step.latents)
+    _, reward, turn = zip(*steps, strict=True)
+    losses = {
+        "reward": bins.loss(torch.stack(reward, dim=1), tensor(targets.rewards)),
+        "turn": functional.cross_entropy(
+            torch.stack(turn, dim=2), tensor(targets.turns), reduction="none"
+        ),
+    }
+    if chances:
+        losses["chance"], value = (torch.stack(each, dim=1) for each in zip(*chances, strict=True))
+        losses["afterstate"] = bins.loss(value, tensor(targets.action_values))
+    return torch.stack(latents, dim=1), losses
+
+
+def _step_by_chance(
+    network: MuZeroNetwork,
+    latents: Tensor,
+    actions: Tensor,
+    seen: Tensor,
+    rewards: Tensor,
+    is_real: Tensor,
+) -> tuple[Step, tuple[Tensor, Tensor]]:
+    """The step by the outcome that best explains what was then seen and paid; with the loss of
+    the odds, and the logits of the afterstate's value."""
+    afterstates, chance = network.afterstate(latents, actions)
+    batch, count = chance.outcomes.shape
+    every = torch.arange(count, device=latents.device).repeat(batch)
+    tried = network.step(afterstates.repeat_interleave(count, dim=0), every)
+    tried = Step(*(each.unflatten(0, (batch, count)) for each in tried))
+    distances = _distance(tried.latents, seen[:, None]) * is_real[:, None]
+    with torch.no_grad():
+        surprise = network.bins.loss(tried.reward, rewards[:, None].expand(-1, count))
+        outcomes = (distances + _LOSERS_SHARE * surprise).argmin(dim=1)
+    rows = torch.arange(batch, device=latents.device)
+    loss = functional.cross_entropy(chance.outcomes, outcomes, reduction="none") * is_real
+    loss = loss + _LOSERS_SHARE * distances.mean(dim=1)
+    return Step(*(each[rows, outcomes] for each in tried)), (loss, chance.value)
+
+
+def _distance(latents: Tensor, others: Tensor) -> Tensor:
+    return (latents - others).square().flatten(2).mean(dim=2)

@@ -1,0 +1,108 @@
+"""The settings of a training run."""
+
+from dataclasses import dataclass
+
+from ...envs import UsageError
+from ...envs.core.errors import check_bool, check_float, check_int
+from ...planners.guided.search import SearchSettings
+from ...planners.networks import Design
+from ..selfplay.domains import Domain
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """An iteration plays `moves` moves in each of `games` games, then takes `steps` steps."""
+
+    iterations: int = 200
+    """The learning rate falls over these, and a run with no other limit ends after them."""
+    games: int = 128
+    moves: int = 16
+    steps: int = 32
+    batch: int = 256
+    learning_rate: float = 2e-3
+    weight_decay: float = 0.01
+    replay: int = 100_000
+    """The most moves that are remembered; fewer where they would pass `replay_mb`."""
+    replay_mb: float = 1000
+    priority: float = 0.0
+    """Moves are replayed in proportion to their value's error to this power."""
+    reanalysis: float = 0.0
+    """Remembered moves searched again by the latest network, for each new one."""
+    n_steps: int = 1000
+    """Value targets add up so many rewards, then the search's value."""
+    unroll: int = 3
+    discount: float = 1.0
+    entropy: float = 0.1
+    """The actor-critic's bonus for it, in units of `value_limit`."""
+    # The search in self-play:
+    simulations: int = 16
+    root: str = "gumbel"
+    sharpness: float = 0.5
+    softening: float = 1.0
+    temperature: float = 1.0
+    """Of the choice by visits, under `root=puct`."""
+    openings: int = 0
+    """Games start with up to so many random moves."""
+    wander: float = 0.0
+    """The chance of a random move at any time."""
+    # The network:
+    width: int = 128
+    blocks: int = 1
+    convolutional: bool = False
+    frames: int = 1
+    outcomes: int = 1
+    value_limit: float = 1.0
+    features: str = "none"
+    areas: bool = False
+    # Evaluation:
+    opponent: str = "uct:simulations=100"
+    trials: int = 40
+    """Games in each evaluation."""
+
+    def __post_init__(self) -> None:
+        for name in ("iterations", "replay", "n_steps"):
+            check_int(name, getattr(self, name), 1, 10**9)
+        for name in ("games", "moves", "steps", "batch"):
+            check_int(name, getattr(self, name), 1, 2**16)
+        check_int("steps x batch", self.steps * self.batch, 1, 2**24)
+        check_int("games x simulations", self.games * self.search().simulations, 0, 2**24)
+        check_int("unroll", self.unroll, 1, 64)
+        check_int("openings", self.openings, 0)
+        check_int("trials", self.trials, 0, 2**16)
+        check_float("learning_rate", self.learning_rate, 0, 1)
+        check_float("replay_mb", self.replay_mb, 0.001, 1e7)
+        check_float("reanalysis", self.reanalysis, 0, 100)
+        for name in ("temperature", "entropy"):
+            check_float(name, getattr(self, name), 0, 100)
+        for name in ("weight_decay", "priority", "wander"):
+            check_float(name, getattr(self, name), 0, 1)
+        check_bool("convolutional", self.convolutional)
+        if not isinstance(self.opponent, str):
+            raise UsageError(f"opponent is an agent's spec, not {self.opponent!r}")
+
+    def search(self, simulations: int | None = None) -> SearchSettings:
+        return SearchSettings(
+            simulations=self.simulations if simulations is None else simulations,
+            root=self.root,
+            sharpness=self.sharpness,
+            softening=self.softening,
+            memory_mb=1e6,
+        )
+
+    def design(self, domain: Domain) -> Design:
+        traits = domain.traits
+        return Design(
+            parts=domain.reader.parts,
+            actions=traits.actions,
+            players=traits.players,
+            weights=tuple(traits.weight_vector().tolist()),
+            value_limit=self.value_limit,
+            discount=self.discount,
+            frames=self.frames,
+            width=self.width,
+            blocks=self.blocks,
+            convolutional=self.convolutional,
+            outcomes=self.outcomes,
+            features=self.features,
+            areas=self.areas,
+        )

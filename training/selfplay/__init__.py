@@ -1,0 +1,1 @@
+"""Self-play and replay, for any learner."""
