@@ -12,9 +12,10 @@ from ..core.episode import Episode
 from ..core.errors import UsageError, check_float, check_int, check_seed
 from ..core.game import CHANCE, Game, Rewards, State
 from ..core.position import Position
-from ..core.specs import format_spec, split_spec
+from ..core.specs import format_spec
 from ..registry import make_game
 from .storage import PathLike, encode_document, read_document, write_file
+from .trust import check_stored_game
 
 VERSION = 1
 
@@ -86,7 +87,10 @@ class GameRecord:
             raise UsageError(f"the record {file} is damaged: {error}") from error
 
     def save(self, file: PathLike, *, overwrite: bool = False) -> Path:
-        return write_file(file, encode_document("record", VERSION, vars(self)), overwrite=overwrite)
+        return write_file(file, self.encode(), overwrite=overwrite)
+
+    def encode(self) -> bytes:
+        return encode_document("record", VERSION, vars(self))
 
     @property
     def spec(self) -> str:
@@ -94,12 +98,7 @@ class GameRecord:
 
     def make_game(self, *, trusted: bool = False) -> Game:
         """The record's game. One that would run a file or import a module must be `trusted`."""
-        family, rest = split_spec(self.game)
-        if not trusted and (family == "python" or ":" in rest):
-            raise UsageError(
-                f"replaying this record would run the code that {self.game!r} names; if you trust "
-                "it, add --trust (in Python, pass game=record.make_game(trusted=True))"
-            )
+        check_stored_game(self.game, self.settings, "this record", trusted)
         return make_game(self.game, **self.settings)
 
     def positions(self, game: Game | None = None) -> Iterator[Position]:

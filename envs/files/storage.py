@@ -6,11 +6,12 @@ import os
 import secrets
 import stat
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from ..core.errors import UsageError
 
@@ -47,10 +48,7 @@ def prepare_file(file: PathLike) -> Path:
     prepare_folder(path.parent)
     if os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it raises for no name
         raise UsageError(f"{path} is a folder; name a file")
-    with contextlib.suppress(OSError):
-        # Replacing a file needs leave only from its folder, but its owner has said no.
-        if not path.stat().st_mode & stat.S_IWUSR:
-            raise UsageError(f"{path} is read-only; pick another file")
+    _check_writable(path)
     return path
 
 
@@ -63,24 +61,119 @@ def prepare_new_file(file: PathLike, overwrite: bool) -> Path:
 
 
 def write_file(file: PathLike, content: bytes, *, overwrite: bool = False) -> Path:
-    """Write all of `content` or none. A file with other content stays, unless `overwrite`."""
+    """Write all of `content` or none. A file with other content stays, unless `overwrite`.
+
+    A file that is replaced keeps its links, owner and mode.
+    """
     path = as_path(file)
-    draft = path.parent / f".{secrets.token_hex(8)}.part"
-    try:
-        if not overwrite and path.exists() and path.read_bytes() != content:
+    with _writing(path):
+        target = Path(os.path.realpath(path))
+        if path.exists() and not path.is_file():  # a pipe or a device, such as /dev/stdout
+            path.write_bytes(content)
+        elif not target.exists() and _create(target, content):
+            pass
+        elif overwrite:
+            _replace(target, content)
+        elif target.read_bytes() != content:
             raise UsageError(f"{path} already holds something else; remove it or pick another name")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as stream:
+    return path
+
+
+def write_first_free(files: Iterable[Path], content: bytes) -> Path:
+    """Write to the first of `files` that doesn't exist. No two writers get the same one."""
+    for path in files:
+        with _writing(path):
+            if not os.path.lexists(path) and _create(path, content):
+                return path
+    raise UsageError("every name for the file is taken; pick another folder")
+
+
+@contextlib.contextmanager
+def locked(file_or_folder: PathLike, *, busy: str | None = None) -> Iterator[None]:
+    """Keep other threads and processes out, from reading a file to writing it again.
+
+    It waits its turn, or with `busy` raises that message. A process that dies lets go.
+    """
+    target = Path(os.path.realpath(as_path(file_or_folder)))
+    lock = FileLock(
+        target / ".lock" if target.is_dir() else target.with_name(f".{target.name}.lock")
+    )
+    with _writing(target):
+        try:
+            lock.acquire(blocking=busy is None)
+        except Timeout:
+            raise UsageError(busy) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _create(path: Path, content: bytes) -> bool:
+    """False if somebody else took the name first."""
+    with _draft(path, content, 0o666) as draft:
+        try:
+            os.link(draft, path)  # unlike a rename, it fails if the name is taken
+        except FileExistsError:
+            return False
+        except OSError:  # FAT and some network drives have no hard links
+            try:
+                path.touch(exist_ok=False)
+            except FileExistsError:
+                return False
+            draft.replace(path)
+    return True
+
+
+def _replace(path: Path, content: bytes) -> None:
+    old = path.stat()
+    _check_writable(path)
+    with _draft(path, content, 0o600) as draft:
+        with contextlib.suppress(OSError, AttributeError):  # not allowed, or Windows
+            os.chown(draft, old.st_uid, old.st_gid)
+        new = draft.stat()
+        if old.st_nlink == 1 and (new.st_uid, new.st_gid) == (old.st_uid, old.st_gid):
+            with contextlib.suppress(OSError):  # some drives have no modes
+                draft.chmod(stat.S_IMODE(old.st_mode))
+            draft.replace(path)
+            return
+    # A new file would lose the old one's other names or its owner. The draft showed there is room.
+    with path.open("r+b") as stream:
+        stream.write(content)
+        stream.truncate()
+        os.fsync(stream.fileno())
+
+
+@contextlib.contextmanager
+def _draft(path: Path, content: bytes, mode: int) -> Iterator[Path]:
+    """A hidden file beside `path`, with all of `content` on the disk."""
+    draft = path.parent / f".{secrets.token_hex(8)}.part"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        draft.touch(mode, exist_ok=False)
+        with draft.open("wb") as stream:
             stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise UsageError(f"can't write {path}: {reason_of(error)}") from error
+        yield draft
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
-    return path
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"can't write {path}: {reason_of(error)}") from error
+
+
+def _check_writable(path: Path) -> None:
+    """A rename needs only the folder's permission, so the file's own is checked here."""
+    with contextlib.suppress(OSError):
+        if not path.stat().st_mode & stat.S_IWUSR or not os.access(path, os.W_OK):
+            raise UsageError(f"{path} is read-only; pick another file")
 
 
 def remove_drafts(folder: Path) -> None:
