@@ -1,24 +1,31 @@
 """Reads levels in the Mario AI Framework's alphabet or the Video Game Level Corpus's (VGLC)."""
 
-import codecs
+import math
+import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
+import charset_normalizer
 import numpy as np
 
 from ..core.errors import UsageError, suggest
 from ..files.storage import as_path, reason_of
-from .level import TILE_CHARACTERS, WALKER_CHARACTERS, Grid, Level, build_level
+from .level import TILE_CHARACTERS, WALKER_CHARACTERS, Level, build_level
 from .pieces import VIEW_TILES
+
+Rows: TypeAlias = tuple[str, ...]
+"""A level's characters, top row first, in the one form that all ways of saving it come to."""
 
 MAX_COLUMNS, MAX_ROWS = 4096, 64
 MAX_BYTES = 2**21
 
-ALPHABETS = {
-    "framework": frozenset("".join([*TILE_CHARACTERS.values(), *WALKER_CHARACTERS.values()])),
-    "vglc": frozenset("-XSo?QE<>[]Bbx"),
-}
-_FROM_VGLC = str.maketrans("Qx", "D-")
+_FRAMEWORK = frozenset("".join([*TILE_CHARACTERS.values(), *WALKER_CHARACTERS.values()]))
+_VGLC = frozenset("-XSo?QE<>[]Bbx")
+ALPHABETS = {"auto": _FRAMEWORK | _VGLC, "framework": _FRAMEWORK, "vglc": _VGLC}
+"""No character has two meanings, so naming an alphabet only refuses the other's characters."""
+
 _DESIGNED = Path(__file__).with_name("levels")
 
 
@@ -27,32 +34,57 @@ def level_names() -> list[str]:
     return sorted(path.stem for path in _DESIGNED.glob("*.txt"))
 
 
-def load_level(source: str, alphabet: str = "auto") -> Level:
-    """The designed level of this name, or else the level in the file at this path."""
-    if source in level_names():
-        path, alphabet = _DESIGNED / f"{source}.txt", "framework"
-    else:
-        path = as_path(source)
+def load_level(source: str | Sequence[str], alphabet: str = "auto") -> tuple[Rows, Level]:
+    """A designed level by its name, a file by its path, or a level given as its rows."""
     try:
-        return parse_level(_read(path), alphabet)
+        if not isinstance(source, str):
+            rows = parse_rows("\n".join(source), alphabet)
+        elif source not in level_names():
+            rows = parse_rows(_read(as_path(source)), alphabet)
+        elif os.path.isfile(source):
+            raise UsageError(
+                f"both a designed level and a file here have that name; write ./{source} for the "
+                "file, or rename the file to play the designed level"
+            )
+        else:
+            rows = parse_rows(_read(_DESIGNED / f"{source}.txt"))
+        grid = np.frombuffer("".join(rows).encode(), np.uint8).reshape(len(rows), -1).T
+        return rows, build_level(grid)
     except UsageError as error:
-        raise UsageError(f"level {source!r}: {error}") from None
+        named = f"level {source!r}" if isinstance(source, str) else "level"
+        raise UsageError(f"{named}: {error}") from None
 
 
-def parse_level(text: str, alphabet: str = "auto") -> Level:
+def rows_of_version_1(source: str, alphabet: str) -> Rows:
+    """The level as a version 1 record was played on it.
+
+    A file with only VGLC's characters had spent blocks for `Q`, unless it was called `framework`.
+    """
+    if source in level_names():
+        return load_level(str(_DESIGNED / f"{source}.txt"))[0]
+    rows = load_level(source, alphabet)[0]
+    if alphabet != "framework" and _VGLC.issuperset("".join(rows)):
+        return tuple(row.replace("Q", "D") for row in rows)
+    return rows
+
+
+def parse_rows(text: str, alphabet: str = "auto") -> Rows:
     lines = [line.rstrip() for line in re.split(r"\r*\n|\r", text.rstrip(" \t\r\n\x1a"))]
     first = next((number for number, line in enumerate(lines) if line), None)
     if first is None:
         raise UsageError("it is empty")
-    rows, columns = len(lines) - first, max(map(len, lines))
-    if rows > MAX_ROWS or columns > MAX_COLUMNS:
+    height, width = len(lines) - first, max(map(len, lines))
+    if height > MAX_ROWS or width > MAX_COLUMNS:
         raise UsageError(
-            f"it has {columns:,} columns and {rows:,} rows, and a level has at most "
+            f"it has {width:,} columns and {height:,} rows, and a level has at most "
             f"{MAX_COLUMNS:,} and {MAX_ROWS}"
         )
-    if _check_characters(lines, alphabet) == "vglc":
-        lines = [line.translate(_FROM_VGLC) for line in lines]
-    return build_level(_grid(lines, columns))
+    _check_characters(lines, alphabet)
+    # VGLC marks a solution's path with `x`.
+    rows = [line.replace("x", "-").ljust(width, "-") for line in lines]
+    # Sky on top is cut, or added, to fill the view, so it doesn't matter how much was saved.
+    top = next((number for number, row in enumerate(rows) if row.strip("-")), len(rows))
+    return ("-" * width,) * (VIEW_TILES - len(rows) + top) + tuple(rows[top:])
 
 
 def _read(path: Path) -> str:
@@ -69,37 +101,22 @@ def _read(path: Path) -> str:
             f"the file is over {MAX_BYTES >> 20} MiB, and a level has at most {MAX_COLUMNS:,} "
             f"columns and {MAX_ROWS} rows"
         )
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+    # A level is mostly punctuation, which the default threshold takes for garbled text.
+    text = charset_normalizer.from_bytes(data, threshold=math.inf).best()
+    if text is None:
+        raise UsageError("it is not a text file")
+    return str(text)
 
 
-def _check_characters(lines: list[str], alphabet: str) -> str:
-    """The alphabet that the lines are in."""
-    used = set().union(*lines)
-    if alphabet == "auto":
-        # VGLC's is nearly a subset of the other, and its files never mark a start or a goal.
-        alphabet = "framework" if used & (ALPHABETS["framework"] - ALPHABETS["vglc"]) else "vglc"
-        named = (
-            "the Mario AI Framework's alphabet" if alphabet == "framework" else "either alphabet"
-        )
-    else:
-        named = f"the {alphabet} alphabet"
-    unknown = used - ALPHABETS[alphabet]
+def _check_characters(lines: list[str], alphabet: str) -> None:
+    unknown = set().union(*lines) - ALPHABETS[alphabet]
     for number, line in enumerate(lines, 1):
         if not unknown.isdisjoint(line):
             column = next(index for index, each in enumerate(line) if each in unknown)
+            named = "either alphabet" if alphabet == "auto" else f"the {alphabet} alphabet"
             others = ", ".join(map(repr, sorted(unknown - {line[column]})[:20]))
             raise UsageError(
                 f"{line[column]!r} at line {number}, column {column + 1} is no tile of {named}"
                 + (f", nor are {others}" if others else "")
                 + f"; use only {''.join(sorted(ALPHABETS[alphabet]))}"
             )
-    return alphabet
-
-
-def _grid(lines: list[str], columns: int) -> Grid:
-    """Sky on top is cut, or added, to fill the view, so that it can't matter how much was saved."""
-    first = next((number for number, line in enumerate(lines) if line.strip("-")), len(lines))
-    rows = [""] * (VIEW_TILES - (len(lines) - first)) + lines[first:]
-    data = "".join(row.ljust(columns, "-") for row in rows).encode()
-    return np.frombuffer(data, np.uint8).reshape(len(rows), columns).T

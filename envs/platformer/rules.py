@@ -1,10 +1,9 @@
 """The platformer as a game: its settings, whose turn it is, and what a move earns."""
 
 import copy
-import hashlib
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,7 +18,7 @@ from . import search_hints
 from .actions import ACTION_COUNT, name_of
 from .generator import MAX_DIFFICULTY, MAX_LENGTH, generate_level
 from .level import Level
-from .level_files import ALPHABETS, load_level
+from .level_files import ALPHABETS, Rows, level_names, load_level, rows_of_version_1
 from .objectives import OBJECTIVE_COUNT, OBJECTIVES, PRESETS
 from .observations import SPACES, observe_tiles, observe_vector
 from .pieces import TILE
@@ -42,7 +41,7 @@ class Platformer(Game):
     """A side-scrolling run to the goal for one to four players, scored on 15 objectives."""
 
     players: int = 1
-    level: str | os.PathLike[str] | None = None
+    level: str | os.PathLike[str] | Sequence[str] | None = None
     difficulty: int = 3
     observation: str = "tiles"
     weights: Weights = field(default="default", hash=False)
@@ -52,8 +51,8 @@ class Platformer(Game):
     level_seed: int | None = None
     alphabet: str = "auto"
     layout: Level = field(init=False, repr=False, compare=False)
-    file_digest: str = field(init=False, repr=False, default="")
-    """Tells games apart whose level file was edited in between."""
+    rows: Rows = field(init=False, repr=False, default=())
+    """What `level` held when the game was made."""
     route: Route = field(init=False, repr=False, compare=False, default_factory=lambda: NO_ROUTE)
 
     name = "platformer"
@@ -68,7 +67,7 @@ class Platformer(Game):
             frame_skip=check_int("frame_skip", self.frame_skip, 1, MAX_FRAME_SKIP),
             action_noise=check_float("action_noise", self.action_noise, 0, 1),
             time_limit=check_int("time_limit", self.time_limit, 1, MAX_TIME_LIMIT),
-            alphabet=check_choice("alphabet", self.alphabet, ("auto", *ALPHABETS)),
+            alphabet=check_choice("alphabet", self.alphabet, ALPHABETS),
         )
         if self.level is None:
             if self.alphabet != "auto":
@@ -80,15 +79,24 @@ class Platformer(Game):
             raise UsageError("level_seed picks a generated level, so give it or level, not both")
         elif self.difficulty != Platformer.difficulty:
             raise UsageError("difficulty shapes generated levels, so give it or level, not both")
-        elif isinstance(self.level, str | os.PathLike):
-            source = os.fspath(self.level)
-            layout = load_level(source, self.alphabet)
-            digest = hashlib.sha256(b"".join(np.asarray(part).tobytes() for part in layout))
-            self._store(level=source, layout=layout, file_digest=digest.hexdigest())
         else:
-            raise UsageError(
-                f"level is a name or a path, not {self.level!r}; level_seed picks a generated level"
-            )
+            source = _check_level(self.level)
+            rows, layout = load_level(source, self.alphabet)
+            self._store(level=source, rows=rows, layout=layout)
+
+    @property
+    def portable_settings(self) -> dict[str, Any]:
+        """The keywords that make this game again with no file: `level` is a list of its rows."""
+        return self.settings | {"level": list(self.rows) or None, "alphabet": "auto"}
+
+    @staticmethod
+    def upgrade_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that replay a version 1 record as it was played."""
+        level, alphabet = settings.get("level"), settings.get("alphabet", "auto")
+        if not isinstance(level, str):
+            return dict(settings)
+        rows = rows_of_version_1(level, check_choice("alphabet", alphabet, ALPHABETS))
+        return {**settings, "level": list(rows), "alphabet": "auto"}
 
     def __dir__(self) -> Iterable[str]:
         # Compiled code is handed every numeric attribute that `dir` lists. This one is a number
@@ -266,6 +274,20 @@ class Platformer(Game):
         from .view import PlatformerView
 
         return PlatformerView(self)
+
+
+def _check_level(level: object) -> str | Rows:
+    if isinstance(level, os.PathLike):  # always a file, and pathlib drops a leading ./
+        path = os.fsdecode(level)
+        return f"./{path}" if path in level_names() else path
+    if isinstance(level, str):
+        return level
+    if isinstance(level, list | tuple) and all(isinstance(row, str) for row in level):
+        return tuple(level)
+    raise UsageError(
+        f"level is a name, a path or a list of rows, not {level!r:.60}; level_seed picks a "
+        "generated level"
+    )
 
 
 def _check_weights(weights: Weights) -> str | dict[str, float]:

@@ -2,8 +2,6 @@
 
 import heapq
 import itertools
-import tempfile
-from pathlib import Path
 
 import numpy as np
 
@@ -19,10 +17,7 @@ SPRINT = RIGHT + RUN
 
 def game_on(*rows, floor=True, width=60, kind=Platformer, **settings):
     """A game on these rows, by default above a floor."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "level.txt")
-        path.write_text("\n".join([*rows, "X" * width] if floor else rows))
-        return kind(level=path, alphabet="framework", **settings)
+    return kind(level=[*rows, "X" * width] if floor else rows, **settings)
 
 
 class Run:

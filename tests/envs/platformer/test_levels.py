@@ -1,5 +1,7 @@
 """Level files, the designed levels and the generator."""
 
+import hashlib
+import json
 import os
 from pathlib import Path
 
@@ -7,12 +9,16 @@ import numpy as np
 import pytest
 from platformer_play import solve
 
-from planzoo.envs import Position, UsageError
+from planzoo.envs import Position, UsageError, make_game
 from planzoo.envs.platformer import Platformer, pieces
 from planzoo.envs.platformer.generator import MAX_LENGTH, generate_level
-from planzoo.envs.platformer.level_files import level_names, load_level, parse_level
+from planzoo.envs.platformer.level_files import level_names, load_level
 
 CLEAN = "--------\n--Q?S---\n--------\nM--g--F-\nXXX-XXXX\n"
+
+
+def parse_level(text, alphabet="auto"):
+    return load_level([text], alphabet)[1]
 
 
 def same(first, second):
@@ -32,6 +38,8 @@ def assert_can_be_finished(game):
         CLEAN.replace("\n", "\r").encode(),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-le"),
+        CLEAN.encode("utf-32"),
         CLEAN.replace("\n", " \t \n").encode(),
         f"\n  \n{CLEAN}\n \n".encode(),
         CLEAN.strip().encode(),
@@ -42,15 +50,61 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, data):
     path = tmp_path / "my level.txt"
     path.write_bytes(data)
     assert same(Platformer(level=path).layout, parse_level(CLEAN))
+    assert Platformer(level=path).portable_settings == Platformer(level=[CLEAN]).portable_settings
 
 
-def test_the_alphabets_are_told_apart_or_named():
-    def block(text, alphabet="auto"):
-        return parse_level(text, alphabet).tiles[1, -3]
+@pytest.mark.parametrize("middle", ["--E-", "xxx-", "M-g-"])
+def test_q_holds_a_coin_whatever_else_the_level_has(middle):
+    assert parse_level(f"-Q--\n{middle}\nXXXX").tiles[1, -3] == pieces.COIN_BLOCK
 
-    assert block("-Q--\n--E-\nXXXX") == block("-Q--\nxxx-\nXXXX") == pieces.USED
-    assert block("-Q--\nM-E-\nXXXX") == pieces.COIN_BLOCK
-    assert block("-Q--\n--E-\nXXXX", "framework") == pieces.COIN_BLOCK
+
+@pytest.mark.parametrize(
+    ("middle", "alphabet", "block"),
+    [
+        ("--E-", "auto", pieces.USED),
+        ("xxx-", "vglc", pieces.USED),
+        ("--E-", "framework", pieces.COIN_BLOCK),
+        ("M-E-", "auto", pieces.COIN_BLOCK),
+    ],
+)
+def test_version_1_settings_give_the_level_as_it_was_played(tmp_path, middle, alphabet, block):
+    path = tmp_path / "level.txt"
+    path.write_text(f"-Q--\n{middle}\nXXXX")
+    settings = Platformer.upgrade_settings({"level": str(path), "alphabet": alphabet})
+    assert Platformer(**settings).layout.tiles[1, -3] == block
+
+
+@pytest.mark.parametrize("level", ["level.txt", "summit", None])
+def test_portable_settings_make_the_game_again_with_no_file(tmp_path, monkeypatch, level):
+    monkeypatch.chdir(tmp_path)
+    Path("level.txt").write_text(CLEAN)
+    game = Platformer(level=level, players=2).for_episode(np.random.default_rng(0))
+    stored = json.dumps(game.portable_settings)
+    Path("level.txt").unlink()
+    again = make_game("platformer", **json.loads(stored))
+    assert same(again.layout, game.layout)
+    assert json.dumps(again.portable_settings) == stored
+
+
+def test_a_name_that_is_both_a_designed_level_and_a_file_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("cavern").write_text(CLEAN)
+    Path("meadow").mkdir()
+    with pytest.raises(UsageError, match=r"write \./cavern for the file"):
+        Platformer(level="cavern")
+    for level in ("./cavern", Path("cavern")):
+        assert same(Platformer(**Platformer(level=level).settings).layout, parse_level(CLEAN))
+    assert Platformer(level="meadow").layout.goal_column > 100
+    assert Platformer(**Platformer.upgrade_settings({"level": "cavern"})).layout.goal_column > 100
+
+
+def test_the_levels_that_records_name_never_change():
+    """Records hold generated levels by seed, and those of version 1 designed levels by name."""
+    names = ("bowling", "cavern", "fortress", "meadow", "pipeworks", "summit", "treetops")
+    levels = [Platformer(level=name).layout for name in names]
+    levels += [generate_level(seed, seed % 11) for seed in range(110)]
+    parts = [(each.tiles.tolist(), each.spawns.tolist(), each.start_x) for each in levels]
+    assert hashlib.sha256(repr(parts).encode()).hexdigest()[:16] == "5fa0bf3b35d8abfd"
 
 
 @pytest.mark.parametrize(
@@ -59,7 +113,7 @@ def test_the_alphabets_are_told_apart_or_named():
         ("\n----\n-M-Z\nXXXX", "auto", "'Z' at line 3, column 4"),
         ("-- -\nXXXX", "auto", "' ' at line 1, column 3"),
         ("-Pp-e\n#####", "auto", "'P' at line 1, column 2 .* nor are 'e', 'p'"),
-        ("M-x-\nXXXX", "auto", "'x' at line 1, column 3"),
+        ("M-x-\nXXXX", "framework", "'x' at line 1, column 3"),
         ("M---\nXXXX", "vglc", "'M' at line 1, column 1 is no tile of the vglc alphabet"),
         (" \n\n", "auto", "empty"),
         ("--xx--", "auto", "no ground"),
@@ -143,13 +197,13 @@ def outside_files(variable, pattern):
 
 def test_the_frameworks_levels_load():
     for path in outside_files("PLANZOO_FRAMEWORK_LEVELS", "*/lvl-*.txt"):
-        assert load_level(path).goal_column > 100
+        assert load_level(path)[1].goal_column > 100
 
 
 def test_vglcs_levels_load_and_its_clashing_sets_are_refused():
     for pattern in ("Super Mario */Paths/*.txt", "Super Mario [BL]*[sd)]/Processed/*.txt"):
         for path in outside_files("PLANZOO_VGLC", pattern):
-            assert same(load_level(path), load_level(path, "vglc"))
+            assert load_level(path)[0] == load_level(path, "vglc")[0]
     for pattern in ("Super Mario Bros 2/**/*.txt", "*/Multi-layer/[SH]*/*.txt"):
         for path in outside_files("PLANZOO_VGLC", pattern):
             with pytest.raises(UsageError, match=r"'.' at line"):
