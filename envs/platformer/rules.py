@@ -14,7 +14,7 @@ from ..core.errors import UsageError, check_choice, check_float, check_int
 from ..core.game import CHANCE, NOBODY, Actions, Game, Probabilities, Rewards, Scratch, State
 from ..core.randomness import mix, random_below
 from ..core.traits import Traits, Weights, weight_vector
-from . import search_hints
+from . import presets, search_hints
 from .actions import ACTION_COUNT, name_of
 from .generator import MAX_DIFFICULTY, MAX_LENGTH, generate_level
 from .level import Level
@@ -57,6 +57,7 @@ class Platformer(Game):
 
     name = "platformer"
     compiled = True
+    training_presets = presets.PRESETS
 
     def __post_init__(self) -> None:
         self._store(
