@@ -22,6 +22,10 @@ def agent_names() -> list[str]:
     return list(_agents)
 
 
+def registered_agents() -> dict[str, Callable[..., Agent] | str]:
+    return dict(_agents)
+
+
 def agent_factory(name: str) -> Callable[..., Agent]:
     factory = _agents[check_choice("agent", name, _agents)]
     return pkgutil.resolve_name(factory) if isinstance(factory, str) else factory
