@@ -7,12 +7,15 @@ from typing import Any
 import gymnasium
 
 from .adapters.ids import register_ids
+from .checking.first_use import checked
 from .core.errors import UsageError, check_choice, check_keywords, check_registration
 from .core.game import Game
 from .core.specs import parse_settings, split_spec, with_tuples
 
 OUTSIDE = ("gym", "pettingzoo", "openspiel", "python")
 """Specs that start with one of these name a game from elsewhere."""
+
+_OUTSIDE_MAKER = f"{__package__}.bridges:outside_game"
 
 _games: dict[str, Callable[..., Game] | str] = {}
 
@@ -35,7 +38,13 @@ def register_game(
 
 
 def game_names() -> list[str]:
+    """The names that `make_game` takes, without those of outside games."""
     return list(_games)
+
+
+def registered_games() -> dict[str, Callable[..., Game] | str]:
+    """Each name's factory, for a worker process to register too."""
+    return dict(_games)
 
 
 def game_factory(name: str) -> Callable[..., Game]:
@@ -48,19 +57,18 @@ def make_game(spec: str | Game, /, **settings: Any) -> Game:
     if isinstance(spec, Game):
         if settings:
             raise UsageError(f"{spec.name} is already made, so it can't take {sorted(settings)}")
-        return spec
+        return checked(spec)
     name, rest = split_spec(spec)
     if name in OUTSIDE:
-        from .bridges import outside_game
-
-        return outside_game(name, rest, settings)
+        game: Game = pkgutil.resolve_name(_OUTSIDE_MAKER)(name, rest, settings)
+        return checked(game)
     if name not in _games and name in gymnasium.registry and not name.startswith("planzoo/"):
         raise UsageError(f"{name} is a Gymnasium id, so write gym:{spec.strip()}")
     check_choice("game", name, [*_games, *(f"{library}:..." for library in OUTSIDE)])
     factory = game_factory(name)
     settings = parse_settings(rest) | settings
     check_keywords(name, factory, settings)
-    return factory(**with_tuples(factory, settings))
+    return checked(factory(**with_tuples(factory, settings)))
 
 
 register_game("tictactoe", f"{__package__}.tictactoe:TicTacToe")

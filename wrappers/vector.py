@@ -21,6 +21,7 @@ from ..envs.adapters.batch_kernels import (
     TRUNCATED,
     Numbers,
 )
+from ..envs.core.episode import forfeit_reward
 from ..envs.core.errors import NotResetError, check_bool, check_choice, check_int, check_seed
 from ..envs.core.position import illegal_action
 from ..envs.drawing.renderer import Renderer
@@ -83,7 +84,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any]):
             others=self._opponents,
         )
         self._weights = self.game.traits.weight_vector()
-        self._forfeit = seating.forfeit_reward(self.game, self._weights)
+        self._forfeit = forfeit_reward(self.game, self._weights)
         self._forfeit_objectives = seating.forfeit_objectives(self.game)
         self._renderers: dict[int, Renderer] = {}
         self._is_ready = False

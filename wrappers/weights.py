@@ -9,7 +9,7 @@ from gymnasium.vector import VectorWrapper
 from numpy.typing import NDArray
 
 from ..envs import Game, Position, UsageError, position_of
-from ..envs.adapters.seats import forfeit_reward
+from ..envs.core.episode import forfeit_reward
 from ..envs.core.traits import Weights
 
 

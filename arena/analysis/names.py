@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, cast
 
 from ...envs import CHANCE, Game, Position, UsageError
-from ...envs.core.move_names import NamesByState
+from ...envs.core.abilities import NamesByState
 from ...planners import SearchNode
 
 

@@ -1,13 +1,13 @@
 """What the single and the batched Gymnasium envs agree on about the learner's seat."""
 
 import copy
-import math
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from ..core.episode import forfeit_reward
 from ..core.errors import UsageError, check_int
 from ..core.game import Game
 from .batch_kernels import ANY_SEAT
@@ -40,12 +40,6 @@ def reward_space_of(game: Game) -> spaces.Box:
     low = np.minimum(np.broadcast_to(game.traits.min_return, shape), 0)
     high = np.maximum(np.broadcast_to(game.traits.max_return, shape), 0)
     return spaces.Box((low - high).astype(np.float32), (high - low).astype(np.float32))
-
-
-def forfeit_reward(game: Game, weights: NDArray[np.float64]) -> float:
-    """What an illegal move pays: the worst return, or -1 where there is no worst."""
-    worst = game.traits.return_bounds(weights)[0]
-    return worst if math.isfinite(worst) else -1.0
 
 
 def forfeit_objectives(game: Game) -> NDArray[np.float64]:

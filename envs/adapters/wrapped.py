@@ -10,7 +10,8 @@ import gymnasium
 from gymnasium.wrappers import StickyAction
 
 from ..core.errors import UsageError
-from ..core.position import Position, position_of
+from ..core.position import Position
+from ..positions import position_of
 from .host import Host
 
 

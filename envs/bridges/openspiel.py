@@ -42,6 +42,8 @@ class OpenSpielGame(Game):
     start: Any = None
     """A state to begin from where that isn't the usual one, such as a chess problem."""
 
+    planes_first = True
+
     @property
     def name(self) -> str:
         return f"openspiel:{self.peer.get_type().short_name}"

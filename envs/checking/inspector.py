@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ..core import referee
+from ..core import abilities, referee
 from ..core.errors import UsageError
 from ..core.game import (
     CHANCE,
@@ -82,7 +82,7 @@ def _mark_legal(game: Game, state: State, actions: Actions, mask: Mask) -> None:
 
 
 def _play_out(game: Game, state: State, scratch: Scratch, rewards: Rewards) -> bool:
-    return game.play_out(state, scratch, rewards)
+    return abilities.play_out(game, state, scratch, rewards)
 
 
 class _PlainReferee(Referee):
@@ -96,6 +96,7 @@ class Inspector:
     def __init__(self, game: Game) -> None:
         self.game = game
         self._traits = game.traits
+        self._has_table_key = isinstance(game, abilities.SharesTableKeys)
         with self._calling("initial_state"):
             self._referee = self._new_referee()
 
@@ -208,7 +209,7 @@ class Inspector:
             )
 
     def check_play_out(self, state: State, seed: int) -> None:
-        if type(self.game).play_out is Game.play_out:
+        if not isinstance(self.game, abilities.PlaysOut):
             return
         results = [self._referee.new_rewards() for _ in range(4)]
         for rewards in results:
@@ -253,8 +254,16 @@ class Inspector:
                 f"legal_actions() gave action {max(legal)}, but actions={len(actions)} numbers "
                 f"them from 0 to {len(actions) - 1}"
             )
-        if self._traits.simultaneous and len(legal) < len(actions):
-            raise FaultError("in a simultaneous game every action must always be legal")
+        if self._referee.masks_by_player:
+            with self._calling("legal_actions_of"):
+                own = self._referee.mask_of(state, self._mover(state))
+            if np.flatnonzero(own).tolist() != sorted(legal):
+                raise FaultError("legal_actions_of() the mover disagrees with legal_actions()")
+        elif self._traits.simultaneous and len(legal) < len(actions):
+            raise FaultError(
+                "in a simultaneous game every action must always be legal, unless it has "
+                "legal_actions_of()"
+            )
         if type(self.game).mark_legal is not Game.mark_legal:
             self._check_mask(state, legal)
         return legal
@@ -317,13 +326,13 @@ class Inspector:
             return plays, self._referee.has_won(state, player)
 
     def _check_help_for_solvers(self, state: State, mover: int) -> None:
-        if type(self.game).table_key is not Game.table_key:
+        if self._has_table_key:
             with self._calling("table_key"):
-                if not -(2**63) <= self.game.table_key(state) < 2**63:
+                if not -(2**63) <= abilities.table_key(self.game, state) < 2**63:
                     raise FaultError("table_key() must fit a signed 64-bit integer")
         if mover == NOBODY:
             with self._calling("margin"):
-                if not math.isfinite(self.game.margin(self.copy(state))):
+                if not math.isfinite(abilities.margin(self.game, self.copy(state))):
                     raise FaultError("margin() must be a finite number")
 
     def _key(self, state: State) -> int:

@@ -2,23 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any
 
 import numpy as np
 from gymnasium import spaces
 
-from ..core.errors import check_float, check_int
 from ..core.game import CHANCE, NOBODY, Actions, Game, Probabilities, Rewards, Scratch, State
 from ..core.randomness import mix, random_below
+from ..core.settings import Setting
 from ..core.traits import Traits
-
-if TYPE_CHECKING:
-    from ..drawing.view import View
+from .presets import PRESETS
 
 HEADS, TAILS = 0, 1
 SIDES = ("heads", "tails")
 PRIZE = 2
-MAX_ROUNDS, MAX_STRIDE = 10_000, 100
 
 # The state: each player's place on the track, then these.
 TURNS_DONE, LAST_ACTION, COIN = 2, 3, 4
@@ -38,19 +35,14 @@ def stride_of(action: int) -> int:
 class CoinRace(Game):
     """A race decided by calls of a biased coin."""
 
-    rounds: int = 8
-    max_stride: int = 3
-    p_heads: float = 0.6
+    rounds: Annotated[int, Setting("Turns of each player", 1, 10_000)] = 8
+    max_stride: Annotated[int, Setting("The longest stride", 1, 100)] = 3
+    p_heads: Annotated[float, Setting("The probability of heads", 0, 1)] = 0.6
 
     name = "coin_race"
     compiled = True
-
-    def __post_init__(self) -> None:
-        self._store(
-            rounds=check_int("rounds", self.rounds, 1, MAX_ROUNDS),
-            max_stride=check_int("max_stride", self.max_stride, 1, MAX_STRIDE),
-            p_heads=check_float("p_heads", self.p_heads, 0, 1),
-        )
+    view_class = f"{__package__}.view:CoinRaceView"
+    training_presets = PRESETS
 
     def declare(self) -> Traits:
         reach = self.rounds * self.max_stride
@@ -172,8 +164,3 @@ class CoinRace(Game):
             track[(state[player] - low) // scale] = name[0]
             lanes.append(f"{name:<4} {''.join(track)} {state[player]:+d}")
         return "\n".join(filter(None, [*lanes, self.last_turn(state), self.status(state)]))
-
-    def view(self) -> "View[Game]":
-        from .view import CoinRaceView
-
-        return CoinRaceView(self)

@@ -1,6 +1,6 @@
 """Turns plain Python functions over a game into machine code, cached on disk."""
 
-from .game_type import address_of, game_at, same_type
+from .game_type import address_of, game_at, optional_rule, same_type
 from .kernels import is_compiled, specialise, specialise_plain
 from .linker import native, outlined
 from .references import by_reference
@@ -11,6 +11,7 @@ __all__ = [
     "game_at",
     "is_compiled",
     "native",
+    "optional_rule",
     "outlined",
     "same_type",
     "specialise",

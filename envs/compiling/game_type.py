@@ -3,13 +3,19 @@
 import functools
 import inspect
 import weakref
+from collections.abc import Callable
 from types import FunctionType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import types
-from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.core.typing.templates import (
+    AbstractTemplate,
+    AttributeTemplate,
+    infer_getattr,
+    infer_global,
+)
 from numba.extending import (
     NativeValue,
     intrinsic,
@@ -19,7 +25,7 @@ from numba.extending import (
     unbox,
 )
 
-from .linker import Linker, digest_of, native
+from .linker import Function, Linker, digest_of, native
 from .references import WORD, Block, ReferenceModel, ReferenceType, read_field, type_of
 
 GameT = TypeVar("GameT")
@@ -35,6 +41,7 @@ _CONSTANT_PROPERTIES = (
 
 _methods: dict[str, dict[str, FunctionType]] = {}
 _calls: dict[str, type] = {}
+_default_rules: dict[str, Callable[..., Any]] = {}
 _rules_digests: weakref.WeakKeyDictionary[type, str] = weakref.WeakKeyDictionary()
 
 
@@ -99,13 +106,13 @@ def _link_rules(game_class: Any) -> str:
     """Link the rules, and every other method that they call. Returns their digest."""
     if game_class not in _rules_digests:
         linker = Linker()
-        linker.attributes.update(game_class.RULES)
+        linker.attributes.update(game_class.RULES, _default_rules)
         methods = {}
         done: set[str] = set()
         while waiting := linker.attributes - done:
             done |= waiting
             for name in waiting:
-                method = inspect.getattr_static(game_class, name, None)
+                method = inspect.getattr_static(game_class, name, _default_rules.get(name))
                 if isinstance(method, FunctionType):
                     methods[name] = linker.link(method)
         digest = digest_of(sorted((name, linked.digest) for name, linked in methods.items()))
@@ -116,24 +123,47 @@ def _link_rules(game_class: Any) -> str:
     return _rules_digests[game_class]
 
 
+def optional_rule(default: Function) -> Function:
+    """Make `default(game, ...)` call the game's method of the same name, where it has one."""
+    name = default.__name__
+    _default_rules[name] = default
+
+    @functools.wraps(default)
+    def ask(game: Any, *arguments: Any) -> Any:
+        method = getattr(game, name, None)
+        return default(game, *arguments) if method is None else method(*arguments)
+
+    class Call(AbstractTemplate):  # type: ignore[misc]
+        key = (GameType, name)
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            return _type_call(self.context, name, arguments[0], arguments[1:], keywords)[1]
+
+    # An empty class is enough for Numba to look the call up by, and for the linker to name.
+    marker = type(name, (), {})
+    infer_global(marker, types.Function(Call))
+    return native(marker)(cast(Function, ask))
+
+
+def _type_call(context: Any, name: str, game: GameType, arguments: Any, keywords: Any) -> Any:
+    method = context.resolve_value_type(_methods[game.rules][name])
+    return method, method.get_call_type(context, (game, *arguments), keywords)
+
+
 @functools.cache
 def _expose_method(name: str) -> None:
     """Let `game.name(...)` call whichever method of that name the game's own class has."""
 
-    def type_call(context: Any, game: GameType, arguments: Any, keywords: Any) -> Any:
-        method = context.resolve_value_type(_methods[game.rules][name])
-        return method, method.get_call_type(context, (game, *arguments), keywords)
-
     def lower_call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         game, *others = signature.args
-        method, method_signature = type_call(context.typing_context, game, others, {})
+        method, method_signature = _type_call(context.typing_context, name, game, others, {})
         return context.get_function(method, method_signature)(builder, arguments)
 
     class Call(AbstractTemplate):  # type: ignore[misc]
         key = (GameType, name)
 
         def generic(self, arguments: Any, keywords: Any) -> Any:
-            return type_call(self.context, self.this, arguments, keywords)[1].as_method()
+            return _type_call(self.context, name, self.this, arguments, keywords)[1].as_method()
 
     _calls[name] = Call
     lower_builtin((GameType, name), GameType, types.VarArg(types.Any))(lower_call)

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import gc
-import logging
 import threading
 import warnings
 from collections.abc import Callable, Iterator
@@ -21,11 +20,11 @@ from .diagnosis import cause_of
 from .game_type import pack
 from .helper_compiler import PackageCompiler
 from .linker import Linked, Linker, digest_of
+from .notices import Notice
 from .references import type_of
 
 Result = TypeVar("Result")
 
-_log = logging.getLogger("planzoo")
 _lock = threading.RLock()
 _dispatchers: dict[tuple[Any, ...], tuple[Any, Callable[..., Any]]] = {}
 
@@ -56,21 +55,33 @@ def specialise(
     return functools.partial(entry, packed)
 
 
-def specialise_plain(kernel: Callable[..., Result], *examples: Any) -> Callable[..., Result]:
+def specialise_plain(
+    kernel: Callable[..., Result], *examples: Any, release_gil: bool = False
+) -> Callable[..., Result]:
     """Like `specialise`, for a kernel that takes no game."""
     if numba.config.DISABLE_JIT:
         return kernel
-    return _entry_point(kernel, tuple(map(type_of, examples)), False, None)
+    return _entry_point(kernel, tuple(map(type_of, examples)), release_gil, "this machine")
+
+
+@functools.cache
+def machine_code(kernel: Callable[..., Any], signature: tuple[Any, ...], subject: str) -> Any:
+    """Numba's compile result for a kernel that only compiled code calls, by its address."""
+    with _lock, _no_garbage_collection():
+        dispatcher = _new_dispatcher(_link(kernel), signature, False, from_python=False)
+        with event.install_listener("numba:compile", Notice(subject)):
+            dispatcher.compile(signature)
+    return dispatcher.overloads[signature]
 
 
 def _entry_point(
-    kernel: Callable[..., Any], signature: tuple[Any, ...], release_gil: bool, subject: str | None
+    kernel: Callable[..., Any], signature: tuple[Any, ...], release_gil: bool, subject: str
 ) -> Callable[..., Any]:
     key = (kernel, signature, release_gil)
     if key not in _dispatchers:
         with _lock, _no_garbage_collection():
             dispatcher = _new_dispatcher(_link(kernel), signature, release_gil)
-            with event.install_listener("numba:compile", _Announcer(subject)):
+            with event.install_listener("numba:compile", Notice(subject)):
                 _dispatchers.setdefault(key, (dispatcher, dispatcher.compile(signature)))
     return _dispatchers[key][1]
 
@@ -92,14 +103,18 @@ def _link(kernel: FunctionType) -> Linked:
     return Linker().link(kernel)
 
 
-def _new_dispatcher(linked: Linked, signature: tuple[Any, ...], release_gil: bool) -> Any:
+def _new_dispatcher(
+    linked: Linked, signature: tuple[Any, ...], release_gil: bool, from_python: bool = True
+) -> Any:
     """A dispatcher with cache files of its own, so no two processes race for a shared index."""
     source: FunctionType = linked.value
     layout = [_layout(argument) for argument in signature]
-    digest = digest_of(linked.digest, layout, release_gil, numba.config.BOUNDSCHECK, _own_digest())
+    flags = release_gil, from_python, numba.config.BOUNDSCHECK
+    digest = digest_of(linked.digest, layout, flags, _own_digest())
     copy = FunctionType(source.__code__, source.__globals__, closure=source.__closure__)
     copy.__qualname__ = f"{source.__name__}_{digest}"
     options = source.__dict__["options"] | {"nogil": release_gil, "forceinline": False}
+    options["no_cpython_wrapper"] = not from_python
     if not options["_nrt"]:
         options["pipeline_class"] = PackageCompiler
     dispatcher = numba.njit(**options)(copy)
@@ -146,22 +161,3 @@ def _warn_uncached() -> None:
         "set NUMBA_CACHE_DIR to a writable folder",
         stacklevel=2,
     )
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    """Numba raises this event only when its cache misses."""
-
-    def __init__(self, subject: str | None) -> None:
-        self._subject = subject
-
-    def on_start(self, _: Any) -> None:
-        if self._subject is not None:
-            _announce(self._subject)
-
-    def on_end(self, _: Any) -> None:
-        pass
-
-
-@functools.cache
-def _announce(subject: str) -> None:
-    _log.warning("planzoo: compiling for %s; later runs load it from the cache", subject)

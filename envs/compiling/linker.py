@@ -14,14 +14,18 @@ from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
+import llvmlite.ir
+import numba
 import numpy as np
+from numba.core.typing.templates import builtin_registry
 from numba.extending import register_jitable
+from numba.np.ufunc.dufunc import DUFunc
 
 from .helper_compiler import register_helper
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_KNOWN_TO_NUMBA = sys.stdlib_module_names | {"numba", "numpy"}
+_KNOWN_TO_NUMBA = sys.stdlib_module_names | {"llvmlite", "numba", "numpy"}
 _PACKAGE = __name__.partition(".")[0]
 _copies: dict[str, FunctionType] = {}
 
@@ -67,6 +71,7 @@ class Linker:
     def __init__(self) -> None:
         self.attributes: set[str] = set()
         self._seen: dict[FunctionType, Linked] = {}
+        self._overloads = _users_overloads()
 
     def link(self, function: FunctionType) -> Linked:
         if function not in self._seen:
@@ -86,6 +91,8 @@ class Linker:
         defaults = self._value(function.__defaults__, attributes)
         options = _jit_options(function)
         digests = [each.digest for each in (*reached.values(), *cells, defaults)]
+        for name in sorted(attributes & self._overloads.keys()):
+            digests += [self._digest(each) for _, each in self._overloads[name]]
         digest = digest_of(function.__name__, code_digest, options, digests)
         if digest not in _copies:
             # Claiming this module lets a cache entry load where the original can't be imported.
@@ -106,6 +113,8 @@ class Linker:
     def _value(self, value: Any, attributes: frozenset[str]) -> Linked:
         if isinstance(value, FunctionType) and "native" in value.__dict__:
             return self._value(value.__dict__["native"], attributes)
+        if overloads := self._overloads_of(value):
+            return Linked(value, digest_of([self._digest(each) for each in overloads]))
         if isinstance(value, FunctionType) and not _is_known_to_numba(value.__module__):
             return self.link(value)
         if isinstance(value, ModuleType) and _is_known_to_numba(value.__name__):
@@ -117,14 +126,34 @@ class Linker:
             return self._namespace(value.__name__, members, attributes)
         if isinstance(getattr(value, "py_func", None), FunctionType):  # a user's own @njit
             return self.link(value.py_func)
-        if isinstance(getattr(value, "_defn", None), FunctionType):  # an intrinsic
-            return Linked(value, _read_code(value._defn.__code__)[2])
+        if isinstance(value, DUFunc):
+            return self._ufunc(value)
+        if parts := _parts_of_extension(value):
+            return Linked(value, digest_of([self._digest(each) for each in parts]))
         if isinstance(value, np.ndarray):
             return Linked(value.copy(), digest_of(value.dtype, value.shape, value.tobytes()))
         if isinstance(value, tuple):
             items = [self._value(item, attributes).digest for item in value]
             return Linked(value, digest_of(getattr(value, "_fields", ()), items))
         return Linked(value, _describe(value))
+
+    def _digest(self, value: Any) -> str:
+        """Of something that Numba compiles by itself, so what it reads is no attribute of ours."""
+        kept, self.attributes = self.attributes, set()
+        digest = self._value(value, frozenset()).digest
+        self.attributes = kept
+        return digest
+
+    def _overloads_of(self, value: Any) -> list[FunctionType]:
+        name = value.__name__ if isinstance(value, FunctionType) else ""
+        return [each for target, each in self._overloads.get(name, ()) if target is value]
+
+    def _ufunc(self, ufunc: DUFunc) -> Linked:
+        """Made anew, since the original may hold code from before a global changed."""
+        body = self.link(ufunc._dispatcher.py_func)
+        signatures = [each.signature for each in ufunc._dispatcher.overloads.values()]
+        fixed = signatures if ufunc._frozen else []
+        return Linked(numba.vectorize(fixed)(body.value), digest_of(body.digest, fixed))
 
     def _namespace(self, title: str, members: dict[str, Any], attributes: frozenset[str]) -> Linked:
         stand_in = ModuleType(title)
@@ -140,14 +169,63 @@ def _is_known_to_numba(module_name: str | None) -> bool:
     return (module_name or "").partition(".")[0] in _KNOWN_TO_NUMBA
 
 
+def _is_users(module_name: str | None) -> bool:
+    """Numba makes some of its own functions by `exec`, and those have no module."""
+    return (module_name or _PACKAGE).partition(".")[0] not in {*_KNOWN_TO_NUMBA, _PACKAGE}
+
+
+def _users_overloads() -> dict[str, list[tuple[Any, FunctionType]]]:
+    """By name: each function or method with a user's `@overload`, and that overload."""
+    found: dict[str, list[tuple[Any, FunctionType]]] = {}
+    for template in (*builtin_registry.functions, *builtin_registry.attributes):
+        overload = getattr(template, "_overload_func", None)
+        if overload is None or template.key is overload:  # a method's overload is listed twice
+            continue
+        if _is_users(overload.__module__):
+            name = getattr(template, "_attr", None) or getattr(template.key, "__name__", "")
+            found.setdefault(name, []).append((template.key, overload))
+    return found
+
+
+def _parts_of_extension(value: Any) -> list[Any]:
+    """The functions and types that define an intrinsic, a gufunc, a cfunc or a jitclass."""
+    if isinstance(definition := getattr(value, "_defn", None), FunctionType):
+        is_here = definition.__module__.startswith(f"{__package__}.")  # all digested as files
+        return [definition.__qualname__ if is_here else definition]
+    if hasattr(value, "gufunc_builder"):
+        return [value.gufunc_builder.py_func, value.gufunc_builder.signature]
+    if isinstance(getattr(value, "_pyfunc", None), FunctionType):
+        return [value._pyfunc]
+    if isinstance(kind := getattr(value, "class_type", None), numba.types.ClassType):
+        methods = [*kind.jit_methods.values(), *kind.jit_static_methods.values()]
+        accessors = [each for pair in kind.jit_props.values() for each in pair.values()]
+        return [repr(kind.struct), *methods, *accessors]
+    return []
+
+
 def _describe(value: object) -> str:
     """Text that changes when the value does, and holds no memory address."""
     if isinstance(value, int | float | complex | str | bytes | np.generic | np.dtype | enum.Enum):
         return repr(value)
+    if isinstance(value, slice | range | numba.types.Type | llvmlite.ir.Type):
+        return str(value)
     if isinstance(value, enum.EnumMeta):
         return repr(list(value.__members__.values()))
-    name = getattr(value, "__qualname__", type(value).__qualname__)
-    return repr((name, getattr(value, "_fields", ()), getattr(value, "_field_defaults", ())))
+    name = getattr(value, "__qualname__", getattr(value, "__name__", type(value).__qualname__))
+    return repr(
+        (
+            _library_of(value),
+            name,
+            getattr(value, "_fields", ()),
+            getattr(value, "_field_defaults", ()),
+        )
+    )
+
+
+def _library_of(value: object) -> str:
+    """Tells `math.pow` from `pow`. A user's module has no such fixed name."""
+    module_name = getattr(value, "__module__", None)
+    return f"{module_name}" if _is_known_to_numba(module_name) else ""
 
 
 @functools.cache

@@ -4,13 +4,24 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..adapters.seats import forfeit_reward
 from .errors import UsageError, check_int
 from .game import CHANCE, NOBODY, Game, Rewards, new_scratch
 from .position import Position, check_action, illegal_action
 from .randomness import Rng, new_rng
 from .referee import Mask, referee_of
+
+
+def forfeit_reward(game: Game, weights: NDArray[np.float64]) -> float:
+    """What an illegal move pays: the worst return, or -1 where there is no worst."""
+    return forfeit_rewards(game, weights)[0]
+
+
+def forfeit_rewards(game: Game, weights: NDArray[np.float64]) -> tuple[float, float]:
+    """For the player who made an illegal move, and for each of the others."""
+    worst, best = game.traits.return_bounds(weights)
+    return worst if math.isfinite(worst) else -1.0, best if math.isfinite(best) else 1.0
 
 
 class Episode:
@@ -59,6 +70,18 @@ class Episode:
         """Whether the rules have failed to end the game within its declared limit."""
         return self.moves >= self._traits.max_moves and self.player != NOBODY
 
+    def is_truncated(self, player: int) -> bool:
+        """Whether a limit on time, and not the rules, has stopped the player."""
+        if self.is_overlong and self.is_playing(player):
+            return True
+        return not self._forfeited and self._referee.is_truncated(self.state, self._checked(player))
+
+    def mask_of(self, player: int) -> Mask:
+        """Like `mask`. Where all move at once, it can be asked of any player in the game."""
+        if self._referee.masks_by_player and not self.is_over:
+            return self._referee.mask_of(self.state, self._checked(player))
+        return self.mask
+
     def position(self, player: int | None = None) -> Position:
         """The position for the player to move; where all move at once, for any `player`."""
         if self._forfeited:
@@ -100,9 +123,9 @@ class Episode:
         """End the game against the mover. Returns each player's reward: the loss, or the win."""
         if self.is_over:
             raise UsageError("the game is over; start another")
-        best = self._traits.return_bounds(self.weights)[1]
-        rewards = [best if math.isfinite(best) else 1.0] * self._traits.players
-        rewards[self.player] = forfeit_reward(self.game, self.weights)
+        loss, win = forfeit_rewards(self.game, self.weights)
+        rewards = [win] * self._traits.players
+        rewards[self.player] = loss
         self._forfeited = True
         self.player, self.mask = NOBODY, np.zeros_like(self.mask)
         return rewards
@@ -116,7 +139,7 @@ class Episode:
         self._choices.append(action)
         for player in range(self.player + 1, self._traits.players):
             if self.is_playing(player):
-                self.player = player
+                self.player, self.mask = player, self.mask_of(player)
                 return
         for choice in self._choices:
             self._apply(choice, rewards)

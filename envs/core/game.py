@@ -3,24 +3,23 @@
 import copy
 import dataclasses
 import inspect
+import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import by_reference
 from .randomness import Rng, index_at, random_below, random_unit
+from .settings import check_settings
 from .traits import Traits
-
-if TYPE_CHECKING:
-    from ..drawing.view import View
 
 CHANCE = -1
 NOBODY = -2
 MUST_TRY = 1000.0
+"""The rating of an action that a search should try before all others."""
 
 State: TypeAlias = Any
 """A one-dimensional NumPy array in a compiled game, and any object in a plain Python one."""
@@ -52,16 +51,23 @@ class Game(ABC):
     With `compiled = True`, Numba compiles the methods named in `RULES` and whatever they call.
     They may read any numeric attribute or property of the game. A game never changes, holds no
     randomness, and keeps all that a move changes in the state.
+
+    What only some games can do, such as giving hints to a search, is in `abilities.py`.
     """
 
     compiled: ClassVar[bool] = False
-    start_settings: ClassVar[tuple[str, ...]] = ()
-    """The settings that only say where a game starts, so that one endgame table serves them all."""
+    trusted: ClassVar[bool] = False
+    """Skips the quick check that a game from outside planzoo gets before its first use."""
+    view_class: ClassVar[str] = "planzoo.envs.drawing.text_view:TextView"
+    """As `module:Class`, so that the rules import neither their view nor pygame."""
     RULES: ClassVar[tuple[str, ...]] = (
         *("to_move", "legal_actions", "step", "observe", "chance_outcomes", "resolve_chance"),
-        *("is_playing", "has_won", "key", "table_key", "evaluate", "margin"),
-        *("mark_legal", "random_action", "play_out", "rollout_action", "rate_actions"),
+        *("is_playing", "has_won", "key", "mark_legal", "random_action"),
     )
+
+    def __post_init__(self) -> None:
+        """Checks the fields that are declared with a `Setting`."""
+        self._store(**check_settings(type(self), vars(self)))
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         """Tables, checkpoints and records know a game by its name, so a variant gets its own."""
@@ -121,35 +127,11 @@ class Game(ABC):
         """Whether the player reached the goal; matches of one player count these as wins."""
         return False
 
-    # Help for planners
+    # For searches that meet a position twice
 
     def key(self, state: State) -> int:
         """A signed 64-bit number for the position, as `Traits.keys` describes."""
         return 0
-
-    def table_key(self, state: State) -> int:
-        """Like `key`, but positions with the same mover and worth, such as mirror images, may
-        share one. Endgame tables store positions by it."""
-        return self.key(state)
-
-    def evaluate(self, state: State, rewards: Rewards) -> None:
-        """Add to `rewards` a guess of what each player has yet to gain in an unfinished game."""
-        return
-
-    def margin(self, state: State) -> float:
-        """Player 0's lead in a finished game that pays only for the sign of that lead."""
-        return 0.0
-
-    def rollout_action(self, state: State, scratch: Scratch) -> int:
-        """A quick, plausible legal action for rollouts."""
-        return self.random_action(state, scratch)
-
-    def rate_actions(self, state: State, actions: Actions, ratings: Probabilities) -> None:
-        """Change the ratings, all 1 to start with, of `actions`: higher ones are tried sooner.
-
-        RAVE reads them as the odds of a good move, and tries one of `MUST_TRY` at once.
-        """
-        return
 
     # Worth overriding only to do the same thing faster
 
@@ -164,22 +146,10 @@ class Game(ABC):
         count = self.legal_actions(state, scratch.actions)
         return int(scratch.actions[random_below(scratch.rng, count)])
 
-    def play_out(self, state: State, scratch: Scratch, rewards: Rewards) -> bool:
-        """Play uniformly random moves to the end in one go; False leaves that to the search."""
-        return False
-
     # Always plain Python
 
     def for_episode(self, random: np.random.Generator) -> Self:
         """The game to play after a reset: itself, or a copy with, say, a newly drawn level."""
-        return self
-
-    def starts(self) -> Iterable[State]:
-        """Every state that a game may start from. An endgame table covers all that follows them."""
-        return [self.initial_state()]
-
-    def for_search(self) -> Self:
-        """The game that a planner searches: itself, or a copy with tables that only hints read."""
         return self
 
     def copy_state(self, state: State) -> State:
@@ -197,11 +167,9 @@ class Game(ABC):
     def text(self, state: State) -> str:
         return str(state)
 
-    def view(self) -> "View[Game]":
-        """How to draw the game. Import pygame here, never at the top of the rules."""
-        from ..drawing.text_view import TextView
-
-        return TextView(self)
+    def view(self) -> Any:
+        """A new `View` of the game: one of `view_class`, unless this method is overridden."""
+        return pkgutil.resolve_name(self.view_class)(self)
 
     @property
     def name(self) -> str:

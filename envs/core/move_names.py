@@ -1,18 +1,10 @@
 """Moves as people read and type them."""
 
-from typing import Protocol, runtime_checkable
-
-from .game import CHANCE, State
+from .abilities import NamesByState
+from .game import CHANCE
 from .position import Position
 
 _MOST_LISTED = 12
-
-
-@runtime_checkable
-class NamesByState(Protocol):
-    def move_name(self, state: State, action: int) -> str:
-        """Of a legal action or a chance outcome."""
-        ...
 
 
 def move_names(position: Position) -> dict[int, str]:

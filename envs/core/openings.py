@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .ending import EndsByAgreement
+from .abilities import EndsByAgreement
 from .episode import Episode
 
 

@@ -4,7 +4,6 @@ import math
 import operator
 from collections.abc import Iterable
 from functools import cached_property
-from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -19,15 +18,18 @@ from .traits import Weights
 def check_action(game: Game, action: Any) -> int:
     """`action` as a plain number inside the action space."""
     try:
-        number = -1 if isinstance(action, bool) else operator.index(action)
+        number = None if isinstance(action, bool) else operator.index(action)
     except TypeError:
-        number = -1
-    if not 0 <= number < game.traits.actions:
-        raise UsageError(
-            f"an action of {game.name} is a whole number from 0 to {game.traits.actions - 1}, "
-            f"not {action!r}"
-        )
-    return number
+        number = None
+    if number is not None and 0 <= number < game.traits.actions:
+        return number
+    # A live env from elsewhere may have negative actions, which count from the end.
+    if number is not None and getattr(game, "lowest_action", 0) <= number < 0:
+        return number + game.traits.actions
+    raise UsageError(
+        f"an action of {game.name} is a whole number from 0 to {game.traits.actions - 1}, "
+        f"not {action!r}"
+    )
 
 
 def _check_weights(game: Game, weights: Weights) -> NDArray[np.float64]:
@@ -69,6 +71,14 @@ class Position:
         return referee_of(self.game).survey(self._state)
 
     @property
+    def _mask(self) -> Mask:
+        """Of `player`. Where all move at once, the rules may be waiting for somebody else."""
+        mover, mask = self._survey
+        if self._player in (None, mover) or mover < 0 or not referee_of(self.game).masks_by_player:
+            return mask
+        return referee_of(self.game).mask_of(self._state, self.player)
+
+    @property
     def player(self) -> int:
         """Who is to choose: a player's number, `CHANCE` or `NOBODY`."""
         return self._survey[0] if self._player is None or self.is_over else self._player
@@ -84,11 +94,11 @@ class Position:
 
     @property
     def action_mask(self) -> Mask:
-        return self._survey[1].copy()
+        return self._mask.copy()
 
     @property
     def legal_actions(self) -> list[int]:
-        return np.flatnonzero(self._survey[1]).tolist()
+        return np.flatnonzero(self._mask).tolist()
 
     @property
     def chance_outcomes(self) -> dict[int, float]:
@@ -190,27 +200,3 @@ def illegal_action(game: Game, action: int, mask: Mask) -> UsageError:
     return UsageError(
         f"action {action} ({game.action_name(action)}) is illegal here; choose from {choices}"
     )
-
-
-def position_of(source: Any) -> Position:
-    """The position that an env, ours or another library's, stands at behind any wrappers."""
-    if isinstance(source, Position):
-        return source
-    # Gymnasium's wrappers don't forward attributes, and an outer one may have its own answer.
-    layer = source
-    while layer is not None:
-        if _takes_no_arguments(getattr(type(layer), "position", None)):
-            position = layer.position()
-            if isinstance(position, Position):
-                return position
-        layer = getattr(layer, "env", None)
-    from ..bridges import outside_position
-
-    return outside_position(source)
-
-
-def _takes_no_arguments(method: Any) -> bool:
-    """Another library's env may have a `position` of its own, which means something else."""
-    if not isinstance(method, FunctionType):
-        return False
-    return method.__code__.co_argcount - len(method.__defaults__ or ()) <= 1

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ..compiling import is_compiled, specialise
+from . import abilities
 from .errors import UsageError
 from .game import Actions, Game, Probabilities, Rewards, Scratch, State
 from .traits import parts_of
@@ -51,15 +52,15 @@ def random_action(game: Game, state: State, scratch: Scratch) -> int:
 
 
 def rollout_action(game: Game, state: State, scratch: Scratch) -> int:
-    return game.rollout_action(state, scratch)
+    return abilities.rollout_action(game, state, scratch)
 
 
 def rate_actions(game: Game, state: State, actions: Actions, ratings: Probabilities) -> None:
-    game.rate_actions(state, actions, ratings)
+    abilities.rate_actions(game, state, actions, ratings)
 
 
 def table_key(game: Game, state: State) -> int:
-    return game.table_key(state)
+    return abilities.table_key(game, state)
 
 
 def list_outcomes(game: Game, state: State, outcomes: Actions, probabilities: Probabilities) -> int:
@@ -78,12 +79,16 @@ def _has_won(game: Game, state: State, player: int) -> bool:
     return game.has_won(state, player)
 
 
+def _is_truncated(game: Game, state: State, player: int) -> bool:
+    return abilities.is_truncated(game, state, player)
+
+
 def _key(game: Game, state: State) -> int:
     return game.key(state)
 
 
 def _evaluate(game: Game, state: State, rewards: Rewards) -> None:
-    game.evaluate(state, rewards)
+    abilities.evaluate(game, state, rewards)
 
 
 class Referee:
@@ -95,6 +100,8 @@ class Referee:
         self._reward_shape = (game.player_count, game.objective_count)
         self._kernels: dict[Callable[..., Any], Callable[..., Any]] = {}
         self._is_compiled = is_compiled(game)
+        self._truncates = hasattr(game, "is_truncated")
+        self.masks_by_player = game.hides_choices and hasattr(game, "legal_actions_of")
         self._actions = np.empty(self._traits.actions, np.int32)
         space = self._traits.observation_space
         self._keys = tuple(space.spaces) if isinstance(space, spaces.Dict) else None
@@ -173,6 +180,15 @@ class Referee:
 
     def has_won(self, state: State, player: int) -> bool:
         return bool(self.call(_has_won, state, player))
+
+    def is_truncated(self, state: State, player: int) -> bool:
+        return self._truncates and bool(self.call(_is_truncated, state, player))
+
+    def mask_of(self, state: State, player: int) -> Mask:
+        """In a game that `masks_by_player`, for a player who has yet to choose."""
+        mask = np.zeros(self._traits.actions, np.int8)
+        self.call(abilities.mark_legal_for, state, player, self._room(), mask)
+        return mask
 
     def key(self, state: State) -> int:
         return int(self.call(_key, state))

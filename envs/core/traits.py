@@ -28,8 +28,8 @@ class Traits:
     observation_space: spaces.Space[Any]
     zero_sum: bool = False
     simultaneous: bool = False
-    """Players choose at once. The rules take the choices one by one, in seat order, and every
-    action is always legal; envs hold the choices back until all are made."""
+    """Players choose at once. The rules take the choices one by one, in seat order, and envs hold
+    them back until all are made. Every action is legal, unless the game `MasksByPlayer`."""
     chance: Literal["none", "listed", "sampled"] = "none"
     outcomes: int = 0
     """The most outcomes that one listed chance event has."""
@@ -45,6 +45,8 @@ class Traits:
     player_names: tuple[str, ...] = ()
     moves_per_second: float = 2
     """The pace at which the game is shown."""
+    ticks_per_move: int = 1
+    """Of the game's clock. A policy trained with more holds each of its actions as long."""
     search_defaults: Mapping[str, Any] = field(default_factory=dict)
     """Settings of `mcts` that suit this game, used where the user gives none."""
 
@@ -56,6 +58,7 @@ class Traits:
         check_choice("keys", self.keys, ("none", "partial", "complete"))
         check_int("outcomes", self.outcomes, 1 if self.chance == "listed" else 0)
         check_float("moves_per_second", self.moves_per_second, 1e-6)
+        check_int("ticks_per_move", self.ticks_per_move, 1)
         if self.player_names and len(self.player_names) != self.players:
             raise UsageError(f"player_names needs one name for each of {self.players} players")
         if not self.objectives:

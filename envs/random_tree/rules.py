@@ -4,17 +4,15 @@ import dataclasses
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from gymnasium import spaces
 
-from ..core.errors import check_int
 from ..core.game import NOBODY, Actions, Game, Rewards, Scratch, State
 from ..core.randomness import mix, random_below, unit_of
+from ..core.settings import Setting
 from ..core.traits import Traits
-
-MAX_BRANCHING = MAX_DEPTH = 1000
 
 # The state: these, and from PATH on the moves so far.
 MOVES, NODE, SCORE, PATH = range(4)
@@ -33,20 +31,14 @@ def _step_into(node: int) -> int:
 class RandomTree(Game):
     """A uniform tree in which every move adds a hidden N(0, 1) to the final score."""
 
-    branching: int = 3
-    depth: int = 6
-    tree_seed: int | None = None
+    branching: Annotated[int, Setting("Actions in each position", 2, 1000)] = 3
+    depth: Annotated[int, Setting("Moves in a game", 1, 1000)] = 6
+    tree_seed: Annotated[
+        int | None, Setting("One fixed tree; by default each episode draws its own", 0, 2**63 - 1)
+    ] = None
 
     name = "random_tree"
     compiled = True
-
-    def __post_init__(self) -> None:
-        self._store(
-            branching=check_int("branching", self.branching, 2, MAX_BRANCHING),
-            depth=check_int("depth", self.depth, 1, MAX_DEPTH),
-        )
-        if self.tree_seed is not None:
-            self._store(tree_seed=check_int("tree_seed", self.tree_seed, 0, 2**63 - 1))
 
     def __dir__(self) -> Iterable[str]:
         # A number in some games and None in others would make two compiled types.

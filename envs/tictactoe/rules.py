@@ -1,7 +1,7 @@
 """Tic-tac-toe. Each player's marks are nine bits, one a cell, row by row."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -9,9 +9,7 @@ from gymnasium import spaces
 from ..core.game import NOBODY, Actions, Game, Rewards, Scratch, State, Symmetry, square_symmetries
 from ..core.randomness import random_below
 from ..core.traits import Traits
-
-if TYPE_CHECKING:
-    from ..drawing.view import View
+from .presets import PRESETS
 
 SIZE = 3
 CELLS = SIZE * SIZE
@@ -41,6 +39,8 @@ class TicTacToe(Game):
 
     name = "tictactoe"
     compiled = True
+    view_class = f"{__package__}.view:TicTacToeView"
+    training_presets = PRESETS
 
     def declare(self) -> Traits:
         return Traits(
@@ -133,11 +133,6 @@ class TicTacToe(Game):
         marks = ["." if owner is None else "XO"[owner] for owner in self.owners(state)]
         rows = [" ".join(marks[start : start + SIZE]) for start in range(0, CELLS, SIZE)]
         return "\n".join([*rows, self.status(state)])
-
-    def view(self) -> "View[Game]":
-        from .view import TicTacToeView
-
-        return TicTacToeView(self)
 
 
 def _empty_cells(state: State) -> int:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import fresh_process
 import numba
+import numba.experimental
 import numpy as np
 import pytest
 
 from planzoo.envs import Position, UsageError, make_game
 from planzoo.envs.compiling import address_of, game_at, specialise
+from planzoo.envs.compiling.linker import Linker
 from planzoo.envs.core.randomness import mix, new_rng, random_below, random_unit
 from planzoo.envs.tictactoe import TicTacToe
 
@@ -26,7 +28,7 @@ def prize(action):
 
 @dataclass(frozen=True)
 class Pick(Game):
-    compiled = True
+    compiled = trusted = True
 
     def declare(self):
         return Traits(players=1, actions=3, max_moves=1, observation_space=spaces.Box(0, 1))
@@ -46,7 +48,7 @@ class Pick(Game):
 PRIZES = "BEST = {}\ndef payout(action):\n    return 1.0 if action == BEST else 0.0\n"
 STEP = """
     import rules
-    from planzoo.envs.referee import referee_of
+    from planzoo.envs.core.referee import referee_of
     game = rules.Pick()
     rewards = referee_of(game).new_rewards()
     referee_of(game).step(game.initial_state(), 1, rewards)
@@ -83,6 +85,63 @@ def test_a_search_obeys_a_rule_changed_in_another_file(options):
     assert errors.count("compiling for Pick") == 1
 
 
+HELPERS = {
+    "ufunc": "@numba.vectorize\ndef helper(x): return x * {}",
+    "typed_ufunc": "SCALE = {}\n@numba.vectorize(['f8(f8)'])\ndef helper(x): return x * SCALE",
+    "overload": """
+def helper(x): raise NotImplementedError
+@numba.extending.overload(helper)
+def _(x): return lambda x: x * {}""",
+    "method": """
+@numba.extending.overload_method(numba.types.Float, "scaled")
+def _(x): return lambda x: x * {}
+def helper(x): return x.scaled()""",
+    "intrinsic": """
+SCALE = {}
+@numba.extending.intrinsic
+def helper(context, x):
+    return x(x), lambda _, builder, __, values: builder.fmul(values[0], values[0].type(SCALE))""",
+    "jitclass": """
+@numba.experimental.jitclass
+class Scale:
+    def __init__(self): pass
+    def of(self, x): return x * {}
+def helper(x): return Scale().of(x)""",
+    "slice": "PART = slice(0, {})\nONES = np.ones(9)\ndef helper(x): return x * len(ONES[PART])",
+    "numba_type": """
+KIND = (numba.int8, numba.int16)[{} - 2]
+def helper(x): return x * (2 + (KIND(int(x) * 200) > 0))""",
+}
+
+
+@pytest.mark.parametrize("kind", HELPERS)
+def test_an_edit_to_anything_that_a_kernel_reaches_gives_other_code(kind):
+    def kernel(factor):
+        namespace = {"numba": numba, "np": np, "__name__": "users_helpers"}
+        exec(HELPERS[kind].format(factor) + "\ndef kernel(x): return helper(x)", namespace)
+        return namespace["kernel"]
+
+    first = kernel(2)
+    digest = Linker().link(first).digest
+    assert Linker().link(first).digest == digest
+    edited = kernel(3)
+    assert Linker().link(edited).digest != digest
+
+
+def test_a_cached_rule_follows_an_edited_ufunc(options):
+    for factor in (2.0, 3.0):
+        source = f"import numba\n@numba.vectorize\ndef payout(action): return action * {factor}\n"
+        (options["cwd"] / "prizes.py").write_text(source)
+        assert fresh_process.run(STEP, **options)[0] == f"{factor}\n"
+
+
+def test_each_pause_for_compiling_says_so(options):
+    errors = fresh_process.run(
+        STEP + "    referee_of(game).survey(game.initial_state())\n", **options
+    )[1]
+    assert errors.count("compiling for Pick") == 2
+
+
 def test_eight_processes_share_a_cold_cache_and_a_damaged_one_is_rebuilt(options):
     processes = [fresh_process.start(STEP, **options) for _ in range(8)]
     assert [fresh_process.finish(process)[0] for process in processes] == ["1.0\n"] * 8
@@ -108,7 +167,7 @@ def test_bounds_checks_catch_overruns_even_with_a_warm_cache(options):
     source = """
         import numpy as np, rules
         from planzoo.envs.compiling import specialise, specialise_plain
-        from planzoo.envs.randomness import index_at
+        from planzoo.envs.core.randomness import index_at
 
         def look(game, state, observation):
             game.observe(state, 0, observation)
