@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium.vector import VectorEnv
-from numpy.typing import NDArray
+from pettingzoo import AECEnv, ParallelEnv
 
 from ..envs import Position, UsageError
-from ..envs.core.errors import NotResetError
+from ..envs.adapters.wrapped import behind, layers_of, position_to_plan
 
 if TYPE_CHECKING:
     from .agent import Agent
@@ -17,9 +17,9 @@ class BoundAgent:
     """Plans in the env's own position, since an observation alone is too little to search from."""
 
     def __init__(self, agent: "Agent", env: Any) -> None:
-        if not hasattr(env, "observation_space") or callable(env.observation_space):
+        if not hasattr(env, "observation_space") or isinstance(env, AECEnv):
             raise UsageError(
-                f"bind() takes a Gymnasium env, a VectorEnv or an SB3 VecEnv, not "
+                f"bind() takes a Gymnasium env, a VectorEnv, an SB3 VecEnv or a parallel env, not "
                 f"{type(env).__name__}; elsewhere call agent.act(env)"
             )
         self.agent = agent
@@ -33,21 +33,30 @@ class BoundAgent:
         episode_start: Any = None,
         deterministic: bool = True,
         action_masks: Any = None,
-    ) -> tuple[NDArray[np.int64], Any]:
-        """The agent's action in each env, shaped like the batch of observations.
+    ) -> tuple[Any, Any]:
+        """The agent's action in each env, shaped like the batch of observations; in a
+        PettingZoo parallel env, a dict of every agent's action.
 
         With `deterministic=False` the action is drawn from the plan's policy.
         """
-        if hasattr(self.env, "env_method"):
-            # Envs in this process are asked directly, so they can be another library's.
-            sources = getattr(self.env.unwrapped, "envs", None) or self.env.env_method("position")
-        elif isinstance(self.env, VectorEnv):
-            sources = _open_positions(self.env)
-        else:
-            action = np.array(self._act_in([self.env], episode_start, deterministic)[0])
-            is_batch = _rank(observation) > _rank(self.env.observation_space)
-            return action[np.newaxis] if is_batch else action, state
-        return np.array(self._act_in(sources, episode_start, deterministic)), state
+        env = self.env
+        if isinstance(env, ParallelEnv):
+            seats = [
+                position_to_plan(env, name) if _is_choosing(env, name) else None
+                for name in env.possible_agents
+            ]
+            actions = dict(
+                zip(env.possible_agents, self._act_in(seats, None, deterministic), strict=True)
+            )
+            return {name: actions[name] for name in env.agents}, state
+        if isinstance(env, VectorEnv) or hasattr(env, "env_method"):
+            batch = np.array(self._act_in(_sources(env), episode_start, deterministic))
+            return batch.reshape(env.action_space.shape) if isinstance(
+                env, VectorEnv
+            ) else batch, state
+        action = np.array(self._act_in([env], episode_start, deterministic)[0])
+        is_batch = _rank(observation) > _rank(env.observation_space)
+        return action[np.newaxis] if is_batch else action, state
 
     def _act_in(self, sources: Any, episode_start: Any, deterministic: bool) -> list[int]:
         while len(self._by_env) < len(sources):
@@ -68,17 +77,45 @@ class BoundAgent:
         return int(self.agent.random.choice(len(plan.policy), p=plan.policy / plan.policy.sum()))
 
 
-def _open_positions(env: Any) -> list[Position | None]:
-    while not hasattr(type(env), "call") and hasattr(env, "env"):
-        env = env.env
-    try:
-        return list(env.call("open_position"))
-    except NotResetError:
-        raise
-    except AttributeError as error:
+def _is_choosing(env: Any, agent: str) -> bool:
+    inner = env.unwrapped
+    takes_turns = isinstance(inner, AECEnv) and not inner.metadata.get("is_parallelizable")
+    return agent in inner.agents and not (takes_turns and agent != inner.agent_selection)
+
+
+def _sources(env: Any) -> list[Any]:
+    """What to plan in for each env of a vector; None where its action is ignored."""
+    *wrappers, inner = layers_of(env)
+    inner = getattr(inner, "batch", inner)
+    singles = getattr(inner, "envs", None)
+    if hasattr(inner, "positions_to_plan"):
+        positions = inner.positions_to_plan()
+    elif hasattr(inner, "env_method") and singles:
+        # SB3's envs in this process are asked directly, so they can be another library's.
+        if not wrappers:
+            return list(singles)
+        positions = [position_to_plan(each) for each in singles]
+    else:
+        positions = _ask_each(inner)
+    return [position and behind(wrappers, position) for position in positions]
+
+
+def _ask_each(env: Any) -> list[Position | None]:
+    name = "position_behind_wrappers"
+    if hasattr(env, "env_method"):
+        answers = env.env_method(name) if env.has_attr(name) else ()
+    elif hasattr(env, "call"):  # asking for a missing name would end a worker
+        answers = env.call(name) if all(env.call("has_wrapper_attr", name)) else ()
+    else:
+        answers = ()
+    if not answers:
         raise UsageError(
             "bind() can't plan in a vector of another library's envs; bind to a single env"
-        ) from error
+        )
+    for answer in answers:
+        if isinstance(answer, UsageError):
+            raise answer
+    return list(answers)
 
 
 def _rank(value: Any) -> int:

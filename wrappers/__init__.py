@@ -1,5 +1,6 @@
 """Gymnasium envs against opponents, and wrappers. The `sb3` module, which needs torch, is apart."""
 
+from .all_seats import BatchedParallelEnv
 from .recording import RecordAECEpisodes, RecordEpisodes, RecordParallelEpisodes
 from .single import SeatEnv
 from .vector import BatchedEnv
@@ -7,6 +8,7 @@ from .weights import ObjectiveWeights, VectorObjectiveWeights
 
 __all__ = [
     "BatchedEnv",
+    "BatchedParallelEnv",
     "ObjectiveWeights",
     "RecordAECEpisodes",
     "RecordEpisodes",

@@ -31,6 +31,7 @@ class Opponents:
         members = opponent if isinstance(opponent, list | tuple) else [opponent]
         if not members:
             raise UsageError("the pool of opponents is empty; put a spec or an agent in it")
+        self.given = opponent
         self._own: list[Agent] = []
         try:
             self.agents = [self._agent(game, member) for member in members]
@@ -67,7 +68,7 @@ class Opponents:
         agent = self.agents[member]
         if not isinstance(agent, ActsOnObservations):
             return [self.act(member, batch.position(row)) for row in rows.tolist()]
-        masks = batch.columns.masks
+        masks = batch.columns.masks[:, 0]
         actions = agent.act_on(batch.observe(rows, as_chooser=True), masks[rows])
         pairs = zip(actions, rows.tolist(), strict=True)
         return [self._checked(member, action, masks[row]) for action, row in pairs]

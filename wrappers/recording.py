@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -11,15 +11,18 @@ from gymnasium.utils import RecordConstructorArgs
 from pettingzoo.utils.wrappers.base import BaseWrapper
 from pettingzoo.utils.wrappers.base_parallel import BaseParallelWrapper
 
-from ..envs import Episode, Position, UsageError
-from ..envs.adapters.host import Host
+from ..envs import Position, UsageError
+from ..envs.adapters.host import EpisodeLog, Host
+from ..envs.adapters.rewards import rewards_of_forfeit
+from ..envs.adapters.wrapped import is_last_step
 from ..envs.core.errors import check_bool, check_int
 from ..envs.files.records import GameRecord, check_recordable
-from ..envs.files.storage import PathLike, prepare_folder
-from .single import SeatEnv
+from ..envs.files.storage import PathLike, prepare_folder, write_first_free
 
 
 class _Recorder:
+    """Watches the env itself, since wrappers on either side may end episodes and start them."""
+
     def __init__(self, host: object, folder: PathLike, every: int, gif: bool, name: str) -> None:
         if not isinstance(host, Host):
             raise UsageError(
@@ -32,10 +35,11 @@ class _Recorder:
         self._every, self._gif = check_int("every", every, 1), check_bool("gif", gif)
         self._folder = prepare_folder(folder)
         self._episodes = self._next_number = 0
-        self._is_due = False
+        self._log: EpisodeLog | None = None
+        self._progress = 0
 
     def check_start(self, options: Mapping[str, Any] | None) -> None:
-        start = (options or {}).get("position")
+        start = options.get("position") if isinstance(options, Mapping) else None
         if isinstance(start, Position) and str(Position(start.game).after(start.history)) != str(
             start
         ):
@@ -43,47 +47,57 @@ class _Recorder:
                 "a record can't hold a set-up position; start from one that moves reach"
             )
 
-    def begin(self, seed: int | None) -> None:
-        self._is_due, self._seed = self._episodes % self._every == 0, seed
+    def after_reset(self) -> None:
+        self.save()
+        self._log, self._progress = self._host.episode_log, self._host.episode.moves
         self._episodes += 1
 
-    def finish(self, infos: Iterable[tuple[int, Mapping[str, Any]]]) -> None:
-        """Save the episode that just ended, given each seat's last info."""
-        if not self._is_due:
+    def after_step(self, has_ended: bool) -> None:
+        if self._host.episode_log is not self._log:
+            self.after_reset()
+        elif has_ended or self._host.episode.is_over:
+            self.save()
+
+    def save(self) -> None:
+        """Save the episode, if it is due and has gone on since it began or was last saved."""
+        log = self._log
+        if log is None or (self._episodes - 1) % self._every:
             return
-        self._is_due = False
-        episode = self._host.episode
-        end, returns = _replay(episode)
-        notes: dict[str, Any] = {"episode": self._episodes - 1}
-        for seat, info in infos:
-            if "illegal_action" in info:
-                notes["illegal_action"] = {"seat": seat, "action": info["illegal_action"]}
-                returns += Episode(end, np.random.default_rng(0)).forfeit()
-        agents = self._host.agent_names() if isinstance(self._host, SeatEnv) else None
-        record = GameRecord.of(
-            episode, returns=returns.tolist(), agents=agents, seed=self._seed, notes=notes
-        )
-        for number in itertools.count(self._next_number):
-            files = [self._folder / f"{self._name}-{number:04}.{kind}" for kind in ("json", "gif")]
-            if not any(file.exists() for file in files):
-                break
-        self._next_number = number + 1
-        record.save(files[0])
+        progress = log.episode.moves + (log.illegal_action is not None)
+        if progress == self._progress:
+            return
+        record = _record_of(log, self._episodes - 1)
+        numbers = itertools.count(self._next_number)
+        files = (self._folder / f"{self._name}-{number:04}.json" for number in numbers)
+        free = (file for file in files if not file.with_suffix(".gif").exists())
+        file = write_first_free(free, record.encode())
+        self._next_number, self._progress = next(numbers), progress
         if self._gif:
-            record.write_gif(files[1], episode.game)
+            record.write_gif(file.with_suffix(".gif"), log.episode.game)
 
 
-def _replay(episode: Episode) -> tuple[Position, Any]:
-    """Where the episode ended, and every seat's return, of which an env may tell only one."""
-    position, returns = Position(episode.game), np.zeros(episode.game.player_count)
+def _record_of(log: EpisodeLog, number: int) -> GameRecord:
+    """It holds every seat's return, of which an env may tell only one."""
+    episode, game = log.episode, log.episode.game
+    position, returns = Position(game), np.zeros(game.player_count)
     for move in episode.history:
         position, rewards = position.step(move)
         returns += rewards @ episode.weights
-    return position, returns
+    notes: dict[str, Any] = {"episode": number}
+    if log.illegal_action is not None:
+        notes["illegal_action"] = log.illegal_action
+        weights = np.tile(episode.weights, (game.player_count, 1))
+        returns += rewards_of_forfeit(game, weights, log.illegal_action["seat"])
+    return GameRecord.of(
+        episode, returns=returns.tolist(), agents=log.agents, seed=log.seed, notes=notes
+    )
 
 
 class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
-    """Saves every `every`-th episode, as it ends, under the next free `name`-0000.json."""
+    """Saves every `every`-th episode under the next free `name`-0000.json in `folder`.
+
+    One that is cut short by `reset` or `close` is saved as far as it went.
+    """
 
     def __init__(
         self,
@@ -103,14 +117,17 @@ class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArg
     ) -> tuple[Any, dict[str, Any]]:
         self._recorder.check_start(options)
         first = self.env.reset(seed=seed, options=options)
-        self._recorder.begin(seed)
+        self._recorder.after_reset()
         return first
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        if terminated or truncated:
-            self._recorder.finish([(self.get_wrapper_attr("seat"), info)])
+        self._recorder.after_step(terminated or truncated or is_last_step())
         return observation, reward, terminated, truncated, info
+
+    def close(self) -> None:
+        self._recorder.save()
+        self.env.close()
 
 
 class RecordAECEpisodes(BaseWrapper[Any, Any, Any]):
@@ -131,13 +148,18 @@ class RecordAECEpisodes(BaseWrapper[Any, Any, Any]):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._recorder.check_start(options)
         self.env.reset(seed=seed, options=options)
-        self._recorder.begin(seed)
+        self._recorder.after_reset()
 
     def step(self, action: Any) -> None:
+        self.env.step(action)
         env = self.env
-        env.step(action)
-        if all(env.terminations[agent] or env.truncations[agent] for agent in env.agents):
-            self._recorder.finish(_by_seat(env, env.infos))
+        self._recorder.after_step(
+            all(env.terminations[a] or env.truncations[a] for a in env.agents)
+        )
+
+    def close(self) -> None:
+        self._recorder.save()
+        self.env.close()
 
 
 class RecordParallelEpisodes(BaseParallelWrapper[Any, Any, Any]):
@@ -158,15 +180,14 @@ class RecordParallelEpisodes(BaseParallelWrapper[Any, Any, Any]):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         self._recorder.check_start(options)
         first = self.env.reset(seed=seed, options=options)
-        self._recorder.begin(seed)
+        self._recorder.after_reset()
         return first
 
     def step(self, actions: dict[Any, Any]) -> Any:
         outcome = self.env.step(actions)
-        if not self.env.agents:
-            self._recorder.finish(_by_seat(self.env, outcome[-1]))
+        self._recorder.after_step(not self.env.agents)
         return outcome
 
-
-def _by_seat(env: Any, infos: Mapping[str, Any]) -> list[tuple[int, Mapping[str, Any]]]:
-    return [(env.possible_agents.index(agent), info) for agent, info in infos.items()]
+    def close(self) -> None:
+        self._recorder.save()
+        self.env.close()

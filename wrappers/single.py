@@ -1,6 +1,6 @@
 """Any game as a Gymnasium env: the learner takes one seat, and opponents the others."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -9,23 +9,37 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ..envs import Episode, Game, Position, UsageError
-from ..envs.adapters import seats as seating
-from ..envs.adapters.batch_kernels import ANY_SEAT, draw_below
+from ..envs.adapters import options as checks
+from ..envs.adapters.batch_kernels import ANY_SEAT, NO_CHOICE, draw_below, stick
 from ..envs.adapters.host import Host
-from ..envs.core.errors import check_bool, check_seed
+from ..envs.adapters.observations import FrameStack
+from ..envs.adapters.rewards import Floats, forfeit_objectives, reward_space_of
+from ..envs.adapters.wrapped import behind, calling_wrappers, is_last_step
+from ..envs.core.abilities import random_action_for
+from ..envs.core.episode import forfeit_reward
+from ..envs.core.errors import check_seed
 from ..envs.core.game import new_scratch
-from ..envs.core.position import check_action
+from ..envs.core.position import check_action, illegal_action
 from ..envs.core.randomness import new_rng
-from ..envs.core.referee import random_action, referee_of
+from ..envs.core.referee import referee_of
 from ..envs.drawing.renderer import RENDER_MODES
 from .opponents import Opponent, Opponents
 
+_CHANGEABLE = ("opponent", "seat", "on_illegal", "max_cycles", "sticky_actions")
+_FIXED = ("game", "vector_reward", "frame_stack", "compact_observations")
+
 
 class SeatEnv(Host, gymnasium.Env[Any, Any]):
-    """A step is the learner's move and everything up to its next one."""
+    """A Gymnasium env of a game's spec. A step is the learner's move and all up to its next one.
+
+    `opponent` is a spec, an agent or a list of them, and `seat` the learner's. Other keywords than
+    those named are settings of the game. To change one from the next episode on, assign to it or
+    call `set_wrapper_attr`; for one episode, pass it in the `options` of `reset`.
+    """
 
     # `gymnasium.make` reads the modes from the class.
     metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES)}  # noqa: RUF012
+    _guarded: frozenset[str] = frozenset()
 
     def __init__(
         self,
@@ -37,71 +51,111 @@ class SeatEnv(Host, gymnasium.Env[Any, Any]):
         render_mode: str | None = None,
         on_illegal: str = "lose",
         max_cycles: int | None = None,
+        sticky_actions: float = 0.0,
+        frame_stack: int | None = None,
+        compact_observations: bool = False,
         **settings: Any,
     ) -> None:
-        super().__init__(game, settings, render_mode, on_illegal, max_cycles)
-        self._wanted_seat = seating.check_seat(self.game, seat)
-        self.seat = max(self._wanted_seat, 0)
-        """The learner's seat in this episode."""
-        self.vector_reward = check_bool("vector_reward", vector_reward)
-        self.observation_space = seating.observation_space_of(self.game)
+        super().__init__(
+            game,
+            settings,
+            render_mode=render_mode,
+            on_illegal=on_illegal,
+            max_cycles=max_cycles,
+            vector_reward=vector_reward,
+            compact_observations=compact_observations,
+        )
+        self._wanted_seat = checks.check_seat(self.game, seat)
+        self._seat = max(self._wanted_seat, 0)
+        self.sticky_actions = checks.check_sticky_actions(sticky_actions)
+        self.frame_stack = frame_stack
+        self._frames = None if frame_stack is None else FrameStack(self._format, frame_stack)
+        self.observation_space = (self._frames or self._format).space
         self.action_space = spaces.Discrete(self.game.traits.actions)
         if self.vector_reward:
-            self.reward_space = seating.reward_space_of(self.game)
+            self.reward_space = reward_space_of(self.game)
             self.reward_dim = self.game.objective_count
         self._opponents = Opponents(self.game, opponent)
+        self._random: np.random.Generator | None = None
+        self._meters: dict[int, Floats] = {}
         self._is_learners_turn = False
+        self._last_action = NO_CHOICE
+        self._guarded = frozenset([*_CHANGEABLE, *_FIXED, *checks.setting_names(self.game)])
+
+    @property
+    def seat(self) -> int:
+        """The learner's seat in this episode."""
+        return self._seat
+
+    @property
+    def opponent(self) -> Opponent:
+        return self._opponents.given
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        start = (options or {}).get("position")
-        if start is not None:
-            self._check_start(start)
-        gymnasium.Env.reset(self, seed=check_seed(seed))
+        """`options` hold a `position` to start from, or the game's settings for this episode."""
+        source = self._read_options(options)
+        gymnasium.Env.reset(self, seed=(seed := check_seed(seed)))
         if self._random is not self.np_random:
             self._seed_streams(self.np_random)
         self._is_learners_turn = False
-        for _ in range(seating.MAX_FALSE_STARTS):
-            self._deal(options)
+        for _ in range(checks.MAX_FALSE_STARTS):
+            self._deal(source, seed)
             self._unpaid = self._play_others()
             if self._is_learners_turn:
                 self._show()
-                return self.episode.observe(self.seat), {"action_mask": self._mask()}
-        raise seating.never_moves(self.game)
+                if self._frames is not None:
+                    self._frames.restart(self.episode.observe(self._seat))
+                return self._observe(), self._episode_info | {"action_mask": self._mask()}
+        raise checks.never_moves(self.game)
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        episode = self._open_episode()
+        episode, seat = self._open_episode(), self._seat
         action = check_action(episode.game, action)
-        info: dict[str, Any] = {}
-        if episode.mask[action] or self.on_illegal == "raise":
-            objectives = episode.play(action)[self.seat] + self._unpaid
+        if self.on_illegal == "raise" and not episode.mask[action]:
+            raise illegal_action(episode.game, action, episode.mask)
+        if self.sticky_actions:
+            rng, last = self._scratch.rng, self._last_action
+            self._last_action = action = stick(rng, self.sticky_actions, last, action, episode.mask)
+        info = dict(self._episode_info)
+        if episode.mask[action]:
+            objectives = episode.play_unchecked(action)[seat] + self._unpaid
             self._unpaid = 0.0
             self._turns += 1
             objectives += self._play_others()
             reward = float(objectives @ episode.weights)
+            for meter in self._meters.values():
+                meter[:-1] += objectives
         else:
-            reward = episode.forfeit()[self.seat]
-            objectives = seating.forfeit_objectives(episode.game)
+            self._forfeit(seat, action)
+            reward = forfeit_reward(episode.game, episode.weights)
+            objectives = forfeit_objectives(episode.game, seat)[seat]
             info["illegal_action"] = action
             self._is_learners_turn = False
-        terminated = not self._is_learners_turn and not self._is_playing()
+            for meter in self._meters.values():
+                meter[-1] += 1
+        terminated = not (
+            self._is_learners_turn or self._is_playing() or episode.is_truncated(seat)
+        )
         truncated = not self._is_learners_turn and not terminated
-        if self.game.player_count == 1 and not self._is_learners_turn:
-            has_won = referee_of(episode.game).has_won(episode.state, self.seat)
+        if self.game.player_count == 1 and (not self._is_learners_turn or is_last_step()):
+            has_won = referee_of(episode.game).has_won(episode.state, seat)
             info["is_success"] = terminated and "illegal_action" not in info and has_won
         if len(objectives) > 1:
             info["objectives"] = objectives
         info["action_mask"] = self._mask()
         self._show()
+        if self._frames is not None:
+            self._frames.push(episode.observe(seat))
         paid = objectives.astype(np.float32) if self.vector_reward else reward
-        return episode.observe(self.seat), paid, terminated, truncated, info
+        return self._observe(), paid, terminated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The learner's legal actions, under the name that sb3-contrib looks for."""
         return self._mask().astype(np.bool_)
 
-    def position(self) -> Position:
+    def position(self, agent: str | None = None) -> Position:
         episode = self.episode
         return (episode if episode.is_over else self._open_episode()).position()
 
@@ -109,11 +163,34 @@ class SeatEnv(Host, gymnasium.Env[Any, Any]):
         """`position()` while the learner is to move, and `None` once its episode is over."""
         return self.position() if self._is_learners_turn else None
 
-    def agent_names(self) -> list[str]:
-        """Who sits in each seat in this episode."""
-        opponent = self._opponents.names[self._member]
-        seats = range(self.game.player_count)
-        return ["learner" if seat == self.seat else opponent for seat in seats]
+    def check_plannable(self) -> None:
+        checks.check_not_sticky(self.sticky_actions)
+
+    @property
+    def position_behind_wrappers(self) -> Callable[[], Position | UsageError | None]:
+        """For vector envs, whose `call` finds this through the wrappers, maybe in a worker.
+
+        A refusal is returned, since an error would end the worker.
+        """
+        wrappers = calling_wrappers("get_wrapper_attr", "__getattr__")[::-1]
+
+        def answer() -> Position | UsageError | None:
+            try:
+                self.check_plannable()
+                return behind(wrappers, self.position()) if self._is_learners_turn else None
+            except UsageError as refusal:
+                return refusal
+
+        return answer
+
+    def read_meter(self, reader: int) -> Floats:
+        """What the learner gained in each objective since `reader` last asked, then its forfeits.
+
+        Wrappers read this, since those below them may take several steps and pass on one info.
+        """
+        zeros = np.zeros(self.game.objective_count + 1)
+        earned, self._meters[reader] = self._meters.get(reader, zeros), zeros.copy()
+        return earned
 
     def set_opponent(self, opponent: Opponent) -> None:
         """Face another opponent or pool, from the next move on."""
@@ -122,6 +199,37 @@ class SeatEnv(Host, gymnasium.Env[Any, Any]):
         if self._random is not None:
             self._opponents.seed(int(self._scratch.rng[0]) % 2**64)
             self._draw_opponent()
+            self._name_agents()
+
+    def has_wrapper_attr(self, name: str) -> bool:
+        return hasattr(self, name) or name in checks.setting_names(self.game)
+
+    def get_wrapper_attr(self, name: str) -> Any:
+        is_setting = not hasattr(self, name) and name in checks.setting_names(self.game)
+        return getattr(self.game if is_setting else self, name)
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        if is_set := force or self.has_wrapper_attr(name):
+            setattr(self, name, value)
+        return is_set
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in self._guarded:
+            object.__setattr__(self, name, value)
+        elif name == "opponent":
+            self.set_opponent(value)
+        elif name == "seat":
+            self._wanted_seat = checks.check_seat(self.game, value)
+        elif name == "on_illegal":
+            vars(self)[name] = checks.check_on_illegal(value)
+        elif name == "max_cycles":
+            vars(self)[name] = checks.check_limit(name, value)
+        elif name == "sticky_actions":
+            vars(self)[name] = checks.check_sticky_actions(value)
+        elif name in _FIXED:
+            raise UsageError(f"an env's {name} can't be set; make another env")
+        else:
+            vars(self)["game"] = checks.with_settings(self.game, {name: value})
 
     def close(self) -> None:
         self._opponents.close()
@@ -133,18 +241,23 @@ class SeatEnv(Host, gymnasium.Env[Any, Any]):
         self._scratch = new_scratch(self.game, new_rng(random))
         self._opponents.seed(int(self._scratch.rng[0]))
 
-    def _deal(self, options: Mapping[str, Any] | None) -> None:
-        is_drawn = self._wanted_seat == ANY_SEAT
-        if is_drawn:
-            self.seat = draw_below(self._scratch.rng, self.game.player_count)
+    def _deal(self, source: Game | Position, seed: int | None) -> None:
+        rng, is_drawn = self._scratch.rng, self._wanted_seat == ANY_SEAT
+        self._seat = draw_below(rng, self.game.player_count) if is_drawn else self._wanted_seat
         self._draw_opponent()
-        episode = self._begin(None, options, self._scratch.rng)
-        if is_drawn and (options or {}).get("position") is not None and not episode.is_over:
-            self.seat = episode.player
-        self._turns = 0
+        episode = self._begin(self._draw_start(source, self.np_random), seed, self.np_random, rng)
+        if is_drawn and isinstance(source, Position) and not episode.is_over:
+            self._seat = episode.player
+        self._turns, self._last_action = 0, NO_CHOICE
+        self._name_agents()
 
     def _draw_opponent(self) -> None:
         self._member = draw_below(self._scratch.rng, len(self._opponents.agents))
+
+    def _name_agents(self) -> None:
+        if self._log is not None:
+            self._log.agents = [self._opponents.names[self._member]] * self.game.player_count
+            self._log.agents[self._seat] = "learner"
 
     def _play_others(self) -> Any:
         """Play up to the learner's turn, or its episode's end. Returns what the learner earned."""
@@ -152,26 +265,35 @@ class SeatEnv(Host, gymnasium.Env[Any, Any]):
         self._is_learners_turn = False
         earned: Any = 0.0
         while self._is_playing() and not episode.is_overlong:
-            if episode.player == self.seat:
-                self._is_learners_turn = self._turns != self.max_cycles
+            if episode.player == self._seat:
+                self._is_learners_turn = self.max_cycles is None or self._turns < self.max_cycles
                 break
-            earned = earned + episode.play(self._opponents_action(episode))[self.seat]
+            earned = earned + episode.play(self._opponents_action(episode))[self._seat]
         return earned
 
     def _opponents_action(self, episode: Episode) -> int:
         if self._opponents.plays_randomly[self._member]:
-            return int(referee_of(episode.game).call(random_action, episode.state, self._scratch))
+            referee = referee_of(episode.game)
+            return int(
+                referee.call(random_action_for, episode.state, episode.player, self._scratch)
+            )
         return self._opponents.act(self._member, episode.position())
 
     def _is_playing(self) -> bool:
         episode = self.episode
-        return episode.player == self.seat or (
-            not episode.is_over and episode.is_playing(self.seat)
+        return episode.player == self._seat or (
+            not episode.is_over and episode.is_playing(self._seat)
         )
 
+    def _observe(self) -> Any:
+        if self._frames is not None:
+            return self._frames.read()
+        return self._format.convert(self.episode.observe(self._seat))
+
     def _mask(self) -> NDArray[np.int8]:
-        mask = self.episode.mask
-        return mask.copy() if self._is_learners_turn else np.zeros_like(mask)
+        """A truncated episode keeps its mask, for the learner to bootstrap with."""
+        episode = self.episode
+        return episode.mask.copy() if episode.player == self._seat else np.zeros_like(episode.mask)
 
     def _open_episode(self) -> Episode:
         episode = self.episode

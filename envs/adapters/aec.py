@@ -1,6 +1,5 @@
 """Any game as a PettingZoo AEC env."""
 
-import copy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,8 +9,9 @@ from pettingzoo import AECEnv
 from ..core.episode import Episode
 from ..core.errors import NotResetError, UsageError
 from ..core.game import NOBODY, Game
-from ..core.position import Position, check_action, illegal_action
-from .host import Host
+from ..core.position import check_action, illegal_action
+from .multi_agent import MultiAgentHost
+from .rewards import Floats
 
 
 class _SetByReset:
@@ -23,54 +23,38 @@ class _SetByReset:
         raise NotResetError("the env has no game yet; call reset() first")
 
 
-class GameEnv(Host, AECEnv[str, Any, Any]):
-    """Where players move at once every action is legal, so observations come without a mask."""
+class GameEnv(MultiAgentHost, AECEnv[str, Any, Any]):
+    """A PettingZoo AEC env of a game's spec, with agents `player_0`, `player_1` and so on.
+
+    It takes `render_mode`, `on_illegal`, `max_cycles`, `vector_reward`, `compact_observations`,
+    `weights` by player, and the game's settings. In a game with illegal actions, an observation is
+    `{"observation", "action_mask"}`.
+    """
 
     if not TYPE_CHECKING:
         agents = agent_selection = rewards = terminations = truncations = infos = _SetByReset()
 
-    def __init__(
-        self,
-        game: str | Game,
-        *,
-        render_mode: str | None = None,
-        on_illegal: str = "lose",
-        max_cycles: int | None = None,
-        **settings: Any,
-    ) -> None:
-        super().__init__(game, settings, render_mode, on_illegal, max_cycles)
-        traits = self.game.traits
-        self.possible_agents = [f"player_{player}" for player in range(traits.players)]
-        self._seats = {agent: player for player, agent in enumerate(self.possible_agents)}
-        self._has_objectives, self._has_masks = len(traits.objectives) > 1, not traits.simultaneous
-        space = traits.observation_space
+    def __init__(self, game: str | Game, **keywords: Any) -> None:
+        super().__init__(game, **keywords)
+        self._has_objectives = self.game.objective_count > 1
         if self._has_masks:
-            mask_space = spaces.Box(0, 1, (traits.actions,), np.int8)
-            space = spaces.Dict({"observation": space, "action_mask": mask_space})
-        self.observation_spaces = {agent: copy.deepcopy(space) for agent in self._seats}
-        self.action_spaces = {agent: spaces.Discrete(traits.actions) for agent in self._seats}
-
-    def observation_space(self, agent: str) -> spaces.Space[Any]:
-        return self.observation_spaces[agent]
-
-    def action_space(self, agent: str) -> spaces.Space[Any]:
-        return self.action_spaces[agent]
+            mask_space = spaces.Box(0, 1, (self.game.traits.actions,), np.int8)
+            space = spaces.Dict({"observation": self._format.space, "action_mask": mask_space})
+            self.observation_spaces = self._for_each_agent(space)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        episode = self._begin(seed, options)
-        self.agents = [agent for agent, seat in self._seats.items() if episode.is_playing(seat)]
-        self.rewards = dict.fromkeys(self.agents, 0.0)
-        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        episode = self._reset(seed, options)
+        self.rewards = {agent: self._no_reward() for agent in self.agents}
+        self._cumulative_rewards = {agent: self._no_reward() for agent in self.agents}
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = {agent: {} for agent in self.agents}
+        self.infos = {agent: dict(self._episode_info) for agent in self.agents}
+        self._objectives = np.zeros((self.game.player_count, self.game.objective_count))
         if self._has_objectives:
-            self._objectives = np.zeros((self.game.player_count, self.game.objective_count))
-            self._report_objectives()
+            self._report(self._objectives, 0)
         self.agent_selection = self.possible_agents[max(episode.player, 0)]
         self._skip_agent_selection = None  # type: ignore[assignment]
         self._turns = [0] * len(self._seats)
-        self._truncated = False
         self._show()
 
     def observe(self, agent: str) -> Any:
@@ -79,16 +63,14 @@ class GameEnv(Host, AECEnv[str, Any, Any]):
         if seat is None:
             raise UsageError(f"there is no agent {agent!r}; choose from {self.possible_agents}")
         if not self._has_masks:
-            return episode.observe(seat)
-        on_turn = seat == episode.player and not self._truncated
-        mask = episode.mask.copy() if on_turn else np.zeros_like(episode.mask)
-        return {"observation": episode.observe(seat), "action_mask": mask}
-
-    def position(self) -> Position:
-        position = super().position()
-        if self._truncated:
-            raise UsageError("the episode was truncated; call reset() to start another")
-        return position
+            return self._observe(seat)
+        if seat == episode.player:
+            mask = episode.mask.copy()
+        elif self.game.hides_choices and episode.is_playing(seat):
+            mask = episode.mask_of(seat).copy()
+        else:
+            mask = np.zeros_like(episode.mask)
+        return {"observation": self._observe(seat), "action_mask": mask}
 
     def step(self, action: Any) -> None:
         episode = self.episode
@@ -102,47 +84,57 @@ class GameEnv(Host, AECEnv[str, Any, Any]):
             return
         action = check_action(episode.game, action)
         seat = episode.player
-        if episode.mask[action]:
-            vectors = episode.play_unchecked(action)
-            rewards = vectors.dot(episode.weights).tolist()
-            if self._has_objectives:
-                # Like the reward that `last()` gives, these add up from the agent's latest move.
-                self._objectives[seat] = 0.0
-                self._objectives += vectors
-                self._report_objectives()
+        is_legal = episode.mask[action]
+        if is_legal:
+            objectives = episode.play_unchecked(action)
+            rewards = self._rewards(objectives)
         elif self.on_illegal == "raise":
             raise illegal_action(episode.game, action, episode.mask)
         else:
-            rewards = episode.forfeit()
-            self.infos[agent] = {"illegal_action": action}
+            rewards, objectives = self._pay_forfeit(seat, action)
+        if self._has_objectives:
+            self._report(objectives, seat)
+        if not is_legal:
+            self.infos[agent] = self.infos[agent] | {"illegal_action": action}
         self._pay(agent, rewards)
         self._turns[seat] += 1
         self._pass_turn(episode)
         self._show()
 
-    def _report_objectives(self) -> None:
-        vectors = self._objectives.copy()
-        self.infos = {agent: {"objectives": vectors[self._seats[agent]]} for agent in self.agents}
+    def _no_reward(self) -> Any:
+        return np.zeros(self.game.objective_count, np.float32) if self.vector_reward else 0.0
 
-    def _pay(self, mover: str, rewards: list[float]) -> None:
+    def _clear_rewards(self) -> None:
+        self.rewards = {agent: self._no_reward() for agent in self.rewards}
+
+    def _report(self, objectives: Floats, mover: int) -> None:
+        """Like the reward that `last()` gives, these add up from the agent's latest move."""
+        self._objectives[mover] = 0.0
+        self._objectives += objectives
+        totals, info = self._objectives.copy(), self._episode_info
+        self.infos = {
+            each: info | {"objectives": totals[self._seats[each]]} for each in self.agents
+        }
+
+    def _pay(self, mover: str, rewards: Any) -> None:
         owed, latest = self._cumulative_rewards, {}
         owed[mover] = 0.0
         for agent in owed:
             latest[agent] = reward = rewards[self._seats[agent]]
-            owed[agent] += reward
+            owed[agent] = owed[agent] + reward  # a new array, since the last one was handed out
         self.rewards = latest
 
     def _pass_turn(self, episode: Episode) -> None:
-        if episode.player == NOBODY:
-            self.terminations = dict.fromkeys(self.agents, True)
+        is_over = episode.player == NOBODY
+        if is_over:
             following = (self.agents.index(self.agent_selection) + 1) % len(self.agents)
             self.agent_selection = self.agents[following]
-            return
-        self.agent_selection = self.possible_agents[episode.player]
-        self._truncated = episode.is_overlong or self._turns[episode.player] == self.max_cycles
-        if self._truncated or episode.players_leave_early:
+        else:
+            self.agent_selection = self.possible_agents[episode.player]
+            is_last_turn = self._turns[episode.player] == self.max_cycles
+            self._is_truncated = episode.is_overlong or is_last_turn
+        if is_over or self._is_truncated or episode.players_leave_early:
             for agent in self.agents:
-                self.terminations[agent] = not episode.is_playing(self._seats[agent])
-                self.truncations[agent] = self._truncated and not self.terminations[agent]
-            if not self._truncated:
+                self.terminations[agent], self.truncations[agent] = self._ends(self._seats[agent])
+            if not (is_over or self._is_truncated):
                 self._deads_step_first()

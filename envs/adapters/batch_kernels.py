@@ -1,4 +1,8 @@
-"""The loops of a batch: each plays or observes all of its games in one call."""
+"""The loops of a batch: each plays or observes a range of its games in one call.
+
+A row has one learner, in `slot["seat"]`, or a learner in every seat. Arrays with a `learners` axis
+have one place on it in the first case, and one for each player in the second.
+"""
 
 from typing import Any, NamedTuple, TypeAlias
 
@@ -7,33 +11,41 @@ from numpy.typing import NDArray
 
 from ..compiling import by_reference
 from ..compiling.rows import game_in, row_of
+from ..core.abilities import is_truncated, mark_legal_for, random_action_for
 from ..core.game import CHANCE, NOBODY, Game, Scratch, State
-from ..core.randomness import random_below
+from ..core.randomness import random_below, random_unit
 
 Numbers: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
 Slot: TypeAlias = Any
 """A record of `slot_type`."""
 
-# A row's order is an action, or one of these. An action for a finished row restarts it.
-SKIP, RESUME, RESTART = -1, -2, -3
+# A row's order. PLAY takes its actions from `Columns.actions`, and restarts a finished row.
+PLAY, SKIP, RESUME, RESTART = range(4)
 # Why a row stopped. From OPPONENT_TO_MOVE on, it needs Python's help before the step can end.
 LEARNER_TO_MOVE, TERMINATED, TRUNCATED, FORFEITED = range(4)
 OPPONENT_TO_MOVE, HISTORY_FULL, OVER_UNPLAYED, UNDECLARED_CHANCE = range(4, 8)
-ANY_SEAT = NO_CHOICE = NO_LIMIT = NO_REASON = -1
+ANY_SEAT = NO_CHOICE = NO_REASON = -1
+NO_LIMIT = 2**31
+ALL_SEATS = -2
 EVERYONE_CHOSE = -3
 
 
 def slot_type(game: Game) -> np.dtype[np.void]:
     """A row's bookkeeping. As one record it is a fifth faster than as an array a field."""
+    players = (game.player_count,)
     fields = [
         ("rng", np.int64, (1,)),
         ("unpaid", np.float64, (game.player_count, game.objective_count)),
-        ("choices", np.int32, (game.player_count,)),  # made, and not yet shown to the rules
-        ("seat", np.int32, ()),  # the learner's
+        ("choices", np.int32, players),  # made, and not yet shown to the rules
+        ("last_actions", np.int32, players),
+        ("turns", np.int32, players),
+        ("seat", np.int32, ()),  # the learner's, or ALL_SEATS
         ("opponent", np.int32, ()),  # its place in the pool
         ("chooser", np.int32, ()),  # whose action the row waits for
         ("moves", np.int32, ()),  # of all players
-        ("turns", np.int32, ()),  # of the learner
+        ("max_moves", np.int32, ()),
+        ("steps", np.int32, ()),  # of the env
         ("history_length", np.int32, ()),
     ]
     return np.dtype(fields, align=True)
@@ -43,11 +55,12 @@ def slot_type(game: Game) -> np.dtype[np.void]:
 class Terms(NamedTuple):
     """What is the same in every row."""
 
-    seat: int  # the learner's, or ANY_SEAT
-    max_moves: int
-    max_turns: int  # of the learner, or NO_LIMIT
+    seat: int  # the learner's, ANY_SEAT or ALL_SEATS
+    max_turns: int  # of a learner, or NO_LIMIT
+    max_steps: int  # or NO_LIMIT
+    sticky_actions: float
     start: Any  # the state to restart from; empty where Python places each row's own
-    plays_randomly: NDArray[np.bool_]  # per opponent in the pool
+    plays_randomly: Flags  # per opponent in the pool
     scratch: Scratch  # its generator stands in for each row's in turn
 
 
@@ -58,30 +71,47 @@ class Columns(NamedTuple):
     states: Any
     slots: NDArray[np.void]
     histories: NDArray[np.int32]  # (games, room)
+    weights: NDArray[np.float64]  # (games, learners, objectives)
+    actions: Numbers  # (games, learners); an opponent's action takes the learner's place
     stops: NDArray[np.int8]
-    masks: NDArray[np.int8]  # (games, actions), for the chooser
-    earned: NDArray[np.float64]  # (games, objectives): by the learner, in its latest step
-    won: NDArray[np.bool_]  # in a one-player game
+    choosing: Flags  # (games, learners): whose actions the next step reads
+    masks: NDArray[np.int8]  # (games, learners, actions)
+    earned: NDArray[np.float64]  # (games, learners, objectives), in the latest step
+    rewards: NDArray[np.float64]  # (games, learners): `earned` times `weights`
+    playing: Flags  # (games, learners): neither terminated nor truncated by the game
+    won: Flags  # (games, learners), once a row has terminated
 
 
-def advance(like: Game, games: Any, terms: Terms, columns: Columns, orders: Numbers) -> int:
+def advance(
+    like: Game, games: Any, terms: Terms, columns: Columns, orders: Any, first: int, last: int
+) -> int:
     """Carry out each row's order and play on until it stops. Returns how many rows need help."""
     needy = 0
-    for row in range(len(orders)):
+    for row in range(first, last):
         order, last_stop = orders[row], columns.stops[row]
         if order == SKIP:
             continue
         game, state, slot = game_in(like, games, row), columns.states[row], columns.slots[row]
         terms.scratch.rng[0] = slot["rng"][0]
-        action, is_legal = NO_CHOICE, True
+        action, stop = NO_CHOICE, NO_REASON
         if order == RESTART or TERMINATED <= last_stop <= FORFEITED:
             _restart(game, state, terms, slot)
-        elif order != RESUME:
-            slot["turns"] += last_stop == LEARNER_TO_MOVE
-            action = _choose(game, slot, slot["chooser"], int(order))
-            is_legal = columns.masks[row, order] != 0
-        history = columns.histories[row]
-        stop = _play_on(game, state, terms, slot, history, action) if is_legal else FORFEITED
+        elif order == PLAY:
+            slot["steps"] += last_stop == LEARNER_TO_MOVE
+            for place in range(columns.choosing.shape[1]):
+                if columns.choosing[row, place] and stop == NO_REASON:
+                    player = place if terms.seat == ALL_SEATS else int(slot["chooser"])
+                    mask, chosen = columns.masks[row, place], int(columns.actions[row, place])
+                    if terms.sticky_actions > 0 and last_stop == LEARNER_TO_MOVE:
+                        last_action = int(slot["last_actions"][player])
+                        rng = terms.scratch.rng
+                        chosen = stick(rng, terms.sticky_actions, last_action, chosen, mask)
+                        slot["last_actions"][player] = chosen
+                    action = _choose(game, slot, player, chosen)
+                    if mask[chosen] == 0:
+                        stop, slot["chooser"] = FORFEITED, player
+        if stop == NO_REASON:
+            stop = _play_on(game, state, terms, slot, columns.histories[row], action)
         slot["rng"][0] = terms.scratch.rng[0]
         needy += _report(game, state, terms, columns, row, stop) >= OPPONENT_TO_MOVE
     return needy
@@ -90,15 +120,26 @@ def advance(like: Game, games: Any, terms: Terms, columns: Columns, orders: Numb
 def observe(
     like: Game, games: Any, columns: Columns, rows: Numbers, as_chooser: bool, out: Any
 ) -> None:
-    for place in range(len(rows)):
-        row = rows[place]
-        player = columns.slots[row]["chooser"] if as_chooser else columns.slots[row]["seat"]
-        game_in(like, games, row).observe(columns.states[row], int(player), row_of(out, place))
+    """`out` is zeroed, and has an observation for each learner of each of `rows`, row by row."""
+    learners = columns.choosing.shape[1]
+    for index in range(len(rows)):
+        row = rows[index]
+        game, slot = game_in(like, games, row), columns.slots[row]
+        for place in range(learners):
+            player = slot["chooser"] if as_chooser else slot["seat"]
+            player = place if player == ALL_SEATS else player
+            game.observe(columns.states[row], int(player), row_of(out, index * learners + place))
 
 
 def draw_below(rng: Any, limit: int) -> int:
     """Like `random_below`, but a choice of one leaves the generator as it is."""
     return random_below(rng, limit) if limit > 1 else 0
+
+
+def stick(rng: Any, probability: float, last_action: int, action: int, mask: Any) -> int:
+    """A sticky action: with `probability` the last one again, where that is legal."""
+    repeats = random_unit(rng) < probability
+    return last_action if repeats and last_action != NO_CHOICE and mask[last_action] else action
 
 
 def _restart(game: Game, state: State, terms: Terms, slot: Slot) -> None:
@@ -107,9 +148,10 @@ def _restart(game: Game, state: State, terms: Terms, slot: Slot) -> None:
     rng = terms.scratch.rng
     slot["seat"] = draw_below(rng, game.player_count) if terms.seat == ANY_SEAT else terms.seat
     slot["opponent"] = draw_below(rng, len(terms.plays_randomly))
-    slot["moves"] = slot["turns"] = slot["history_length"] = 0
+    slot["moves"] = slot["steps"] = slot["history_length"] = 0
     for player in range(game.player_count):
-        slot["choices"][player] = NO_CHOICE
+        slot["choices"][player] = slot["last_actions"][player] = NO_CHOICE
+        slot["turns"][player] = 0
         for objective in range(game.objective_count):
             slot["unpaid"][player, objective] = 0
 
@@ -117,6 +159,7 @@ def _restart(game: Game, state: State, terms: Terms, slot: Slot) -> None:
 def _choose(game: Game, slot: Slot, player: int, action: int) -> int:
     """Count a player's choice. Returns it, or `NO_CHOICE` if it must be held back for now."""
     slot["moves"] += 1
+    slot["turns"][player] += 1
     if not game.hides_choices:
         return action
     slot["choices"][player] = action
@@ -141,7 +184,8 @@ def _play_on(game: Game, state: State, terms: Terms, slot: Slot, history: Any, a
                 if reason != NO_REASON:
                     stop, slot["chooser"] = reason, chooser
                     break
-                action = _choose(game, slot, chooser, game.random_action(state, terms.scratch))
+                action = random_action_for(game, state, chooser, terms.scratch)
+                action = _choose(game, slot, chooser, action)
                 if game.hides_choices:
                     continue
         game.step(state, action, rewards)
@@ -162,34 +206,51 @@ def _next_chooser(game: Game, state: State, slot: Slot, mover: int) -> int:
 
 
 def _reason_to_stop(game: Game, state: State, terms: Terms, slot: Slot, chooser: int) -> int:
-    if chooser < 0:
-        return TERMINATED if chooser == NOBODY else UNDECLARED_CHANCE
-    if not game.is_playing(state, int(slot["seat"])):
+    seat = int(slot["seat"])
+    if chooser < 0 and chooser != NOBODY:
+        return UNDECLARED_CHANCE
+    if chooser == NOBODY or (seat != ALL_SEATS and not game.is_playing(state, seat)):
+        for player in range(game.player_count):
+            if seat in (ALL_SEATS, player) and is_truncated(game, state, player):
+                return TRUNCATED
         return TERMINATED
-    if slot["moves"] >= terms.max_moves:
+    if slot["moves"] >= slot["max_moves"]:
         return TRUNCATED
-    if chooser == slot["seat"]:
-        return TRUNCATED if slot["turns"] == terms.max_turns else LEARNER_TO_MOVE
+    if seat in (ALL_SEATS, chooser):
+        is_last = slot["turns"][chooser] >= terms.max_turns or slot["steps"] >= terms.max_steps
+        return TRUNCATED if is_last else LEARNER_TO_MOVE
     return NO_REASON if terms.plays_randomly[slot["opponent"]] else OPPONENT_TO_MOVE
 
 
 def _report(game: Game, state: State, terms: Terms, columns: Columns, row: int, stop: int) -> int:
     """Write down what Python reads of a row that has stopped, and return its final `stop`."""
-    slot, mask = columns.slots[row], columns.masks[row]
-    has_moved = slot["turns"] > 0
+    slot = columns.slots[row]
+    has_moved, chooser = slot["steps"] > 0, int(slot["chooser"])
     if stop in (TERMINATED, TRUNCATED) and not has_moved:
         stop = OVER_UNPLAYED
     columns.stops[row] = stop
-    if stop in (LEARNER_TO_MOVE, OPPONENT_TO_MOVE):
-        game.mark_legal(state, terms.scratch.actions, mask)
-    else:
-        mask[:] = 0
-    if game.player_count == 1:
-        columns.won[row] = stop == TERMINATED and game.has_won(state, 0)
-    if stop < OPPONENT_TO_MOVE:
-        # What is earned before the learner's first move is paid along with it.
-        for objective in range(game.objective_count):
-            gain = slot["unpaid"][slot["seat"], objective] if has_moved else 0.0
-            columns.earned[row, objective] = gain
-            slot["unpaid"][slot["seat"], objective] -= gain
+    is_open = stop in (LEARNER_TO_MOVE, OPPONENT_TO_MOVE, TRUNCATED) and chooser >= 0
+    for place in range(columns.choosing.shape[1]):
+        seat = place if terms.seat == ALL_SEATS else int(slot["seat"])
+        player = chooser if stop == OPPONENT_TO_MOVE else seat
+        is_playing = is_open and game.is_playing(state, player)
+        is_together = game.hides_choices and terms.seat == ALL_SEATS
+        # A truncated row keeps its mask, for the learner to bootstrap with.
+        is_choosing = is_playing and (player == chooser or is_together)
+        columns.playing[row, place] = is_playing
+        columns.choosing[row, place] = is_choosing and stop != TRUNCATED
+        if is_choosing:
+            mark_legal_for(game, state, player, terms.scratch.actions, columns.masks[row, place])
+        else:
+            columns.masks[row, place][:] = 0
+        columns.won[row, place] = stop == TERMINATED and game.has_won(state, seat)
+        if stop < OPPONENT_TO_MOVE:
+            # What is earned before the learner's first move is paid along with it.
+            reward = 0.0
+            for objective in range(game.objective_count):
+                gain = slot["unpaid"][seat, objective] if has_moved else 0.0
+                columns.earned[row, place, objective] = gain
+                slot["unpaid"][seat, objective] -= gain
+                reward += gain * columns.weights[row, place, objective]
+            columns.rewards[row, place] = reward
     return stop

@@ -1,18 +1,38 @@
 """What every single env does alike: settings, seeding, starting an episode and rendering."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from ..core.episode import Episode
-from ..core.errors import NotResetError, UsageError, check_choice, check_int, check_seed
+from ..core.errors import NotResetError, UsageError, check_bool, check_choice
 from ..core.game import Game
 from ..core.position import Position
 from ..core.randomness import Rng
 from ..drawing.renderer import RENDER_MODES, Renderer
-from ..registry import make_game
+from .observations import ObservationFormat
+from .options import (
+    check_limit,
+    check_on_illegal,
+    check_options,
+    episode_info,
+    game_for,
+    has_same_spaces,
+    with_settings,
+)
+
+
+@dataclass
+class EpisodeLog:
+    """What a recorder needs of an episode. It stays as it is once the next one begins."""
+
+    episode: Episode
+    seed: int | None
+    agents: list[str] | None = None
+    illegal_action: dict[str, int] | None = None
 
 
 class Host:
@@ -22,36 +42,58 @@ class Host:
         self,
         game: str | Game,
         settings: Mapping[str, Any],
+        *,
         render_mode: str | None,
         on_illegal: str,
         max_cycles: int | None,
+        vector_reward: bool,
+        compact_observations: bool,
     ) -> None:
-        self.game = make_game(game, **settings)
-        if render_mode is not None:
-            check_choice("render_mode", render_mode, RENDER_MODES)
-        self.render_mode = render_mode
-        self.on_illegal = check_choice("on_illegal", on_illegal, ("lose", "raise"))
-        self.max_cycles = None if max_cycles is None else check_int("max_cycles", max_cycles, 1)
+        self.game = game_for(game, settings)
+        self.on_illegal = check_on_illegal(on_illegal)
+        self.max_cycles = check_limit("max_cycles", max_cycles)
+        self.vector_reward = check_bool("vector_reward", vector_reward)
         self.metadata = {
             "name": f"{self.game.name}_v0",
             "render_modes": list(RENDER_MODES),
             "render_fps": self.game.traits.moves_per_second,
             "is_parallelizable": self.game.traits.simultaneous,
         }
-        self._random: np.random.Generator | None = None
-        self._episode: Episode | None = None
+        self._format = ObservationFormat(self.game, compact_observations)
+        self._log: EpisodeLog | None = None
         self._start: Position | None = None
-        self._renderer = Renderer(render_mode)
+        self._renderer = Renderer(None)
+        self.render_mode = render_mode
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._render_mode = (
+            None if mode is None else check_choice("render_mode", mode, RENDER_MODES)
+        )
+        self._renderer.close()
+        self._renderer = Renderer(mode)
 
     @property
     def episode(self) -> Episode:
-        if self._episode is None:
+        if self._log is None:
             raise NotResetError("the env has no game yet; call reset() first")
-        return self._episode
+        return self._log.episode
 
-    def position(self) -> Position:
+    @property
+    def episode_log(self) -> EpisodeLog | None:
+        return self._log
+
+    def position(self, agent: str | None = None) -> Position:
         """A frozen copy of the game as it stands, which is all that a planner gets."""
         return self.episode.position()
+
+    def check_plannable(self) -> None:
+        """Raise if the env's own keywords change what an action does."""
+        return
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -62,36 +104,40 @@ class Host:
     def close(self) -> None:
         self._renderer.close()
 
-    def _begin(
-        self, seed: int | None, options: Mapping[str, Any] | None, rng: Rng | None = None
-    ) -> Episode:
-        """Start an episode; from `options["position"]`, if that is given."""
-        seed = check_seed(seed)
-        random = self._random
-        if seed is not None or random is None:
-            random = np.random.default_rng(seed)
-        start = (options or {}).get("position")
+    def _read_options(self, options: Mapping[str, Any] | None) -> Game | Position:
+        """The position that `reset` is to start from, or the game to draw an episode of."""
+        changes = check_options(options)
+        start = changes.pop("position", None)
         if start is None:
-            game = self.game.for_episode(random)
-            if self._start is None or self._start.game is not game:
-                self._start = Position(game)
-            self._episode = Episode(self._start, random, rng)
-        else:
-            self._episode = Episode(self._check_start(start), random, rng)
-        self._random = random
-        return self._episode
-
-    def _check_start(self, start: object) -> Position:
+            return with_settings(self.game, changes)
+        if changes:
+            raise UsageError(f"a position has its own settings, so it can't take {sorted(changes)}")
         if not isinstance(start, Position):
             raise UsageError(f"options['position'] must be a Position, not {type(start).__name__}")
-        ours, theirs = self.game.traits, start.game.traits
-        if type(start.game) is not type(self.game) or any(
-            getattr(ours, name) != getattr(theirs, name)
-            for name in ("players", "actions", "observation_space")
-        ):
+        if not has_same_spaces(self.game, start.game):
             raise UsageError(f"that position is of {start.game}, and this env plays {self.game}")
         return start
 
+    def _draw_start(self, source: Game | Position, random: np.random.Generator) -> Position:
+        if isinstance(source, Position):
+            return source
+        game = source.for_episode(random)
+        if self._start is None or self._start.game is not game:
+            self._start = Position(game)
+        return self._start
+
+    def _begin(
+        self, start: Position, seed: int | None, random: np.random.Generator, rng: Rng | None
+    ) -> Episode:
+        self._log = EpisodeLog(Episode(start, random, rng), seed)
+        self._episode_info = episode_info(start.game)
+        return self._log.episode
+
+    def _forfeit(self, seat: int, action: int) -> None:
+        assert self._log is not None
+        self._log.episode.forfeit()
+        self._log.illegal_action = {"seat": seat, "action": action}
+
     def _show(self) -> None:
-        if self.render_mode == "human":
+        if self._render_mode == "human":
             self.render()

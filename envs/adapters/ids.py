@@ -2,26 +2,51 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import gymnasium
 import pettingzoo
+from gymnasium.vector.utils import CloudpickleWrapper
 
 _WRAPPERS = f"{__name__.partition('.')[0]}.wrappers"
 _TITLES = {"tictactoe": "TicTacToe"}
 _WITH_VECTOR_REWARD_ID = ("platformer",)
 
 
-def register_ids(name: str, parallel: bool, pettingzoo_defaults: Mapping[str, Any]) -> None:
-    env_id, settings = f"planzoo/{name}-v0", {"game": name, **pettingzoo_defaults}
+class RegisteredName(str):
+    """A game's name in an env's spec. It carries the factory to processes that don't know it."""
+
+    factory: Any
+    """In a `CloudpickleWrapper`, since it may be a class or a function of `__main__`."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
+def register_ids(
+    name: str,
+    parallel: bool,
+    pettingzoo_defaults: Mapping[str, Any],
+    *,
+    factory: Any = None,
+    title: str | None = None,
+    vector_reward_id: bool = False,
+) -> None:
+    game = RegisteredName(name)
+    game.factory = CloudpickleWrapper(factory)
+    env_id, settings = f"planzoo/{name}-v0", {"game": game, **pettingzoo_defaults}
     pettingzoo.register("aec", env_id, f"{__package__}.aec:GameEnv", kwargs=settings)
     if parallel:
         entry_point = f"{__package__}.parallel:ParallelGameEnv"
         pettingzoo.register("parallel", env_id, entry_point, kwargs=settings)
-    title = _TITLES.get(name) or "".join(word[:1].upper() + word[1:] for word in name.split("_"))
-    _register_with_gymnasium(title, game=name)
-    if name in _WITH_VECTOR_REWARD_ID:
-        _register_with_gymnasium(f"MO{title}", game=name, vector_reward=True)
+    title = (
+        title
+        or _TITLES.get(name)
+        or "".join(word[:1].upper() + word[1:] for word in name.split("_"))
+    )
+    _register_with_gymnasium(title, game=game)
+    if vector_reward_id or name in _WITH_VECTOR_REWARD_ID:
+        _register_with_gymnasium(f"MO{title}", game=game, vector_reward=True)
 
 
 def _register_with_gymnasium(title: str, **settings: Any) -> None:

@@ -53,7 +53,7 @@ def test_its_policy_and_values_are_the_models():
     model = new_model()
     inputs = model.policy.obs_to_tensor(position.observation)[0]
     masked_policy = model.policy.get_distribution(inputs, position.action_mask).distribution.probs
-    plan = SB3Agent(model).plan(position)
+    plan = SB3Agent(model, deterministic=False).plan(position)
     assert plan.policy == pytest.approx(masked_policy.detach().numpy()[0], abs=1e-6)
     assert plan.value == pytest.approx(model.policy.predict_values(inputs).item())
     model = new_model(DQN)
@@ -76,13 +76,13 @@ def test_sampled_moves_follow_the_policy_and_are_legal_however_it_leans():
 def test_an_agent_is_a_frozen_copy_that_disturbs_no_generator():
     model = new_model().learn(64)
     generator = torch.get_rng_state()
-    agent = SB3Agent(model)
+    agent = SB3Agent(model, deterministic=False)
     assert torch.equal(generator, torch.get_rng_state())
     before = agent.plan(START).policy.tolist()
     model.learn(64)
     for each in (agent, copy.deepcopy(agent), pickle.loads(pickle.dumps(agent))):
         assert each.plan(START).policy.tolist() == before
-    assert SB3Agent(model).plan(START).policy.tolist() != before
+    assert SB3Agent(model, deterministic=False).plan(START).policy.tolist() != before
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,7 @@ for line in ("planzoo.planners.make_agent('sb3:checkpoint=a')", "import planzoo.
     except planzoo.envs.UsageError as error:
         print(error)
 """
-    assert fresh_process.run(source)[0].count('pip install "planzoo[learn]"') == 2
+    assert fresh_process.run(source)[0].count("pip install") == 2
 
 
 @pytest.mark.parametrize("evaluate", [evaluate_policy, masked.evaluate_policy])

@@ -26,6 +26,7 @@ class Purses(Game):
 
     name = "purses"
     compiled = True
+    trusted = True  # some tests give it too low a limit
 
     def declare(self):
         parts = {"purses": spaces.Box(-9, 9, (3,), np.int64), "turn": spaces.Box(0, 1, (1, 1))}

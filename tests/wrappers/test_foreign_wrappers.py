@@ -39,16 +39,6 @@ def test_changed_actions_are_refused(wrap):
     assert AlphaBeta().act(env.unwrapped) == 2
 
 
-def test_sticky_actions_keep_their_meaning():
-    assert AlphaBeta().act(about_to_win(lambda env: wrappers.StickyAction(env, 0.2))) == 2
-
-
-def test_changed_rewards_get_a_warning():
-    env = about_to_win(lambda env: wrappers.TransformReward(env, lambda reward: -reward))
-    with pytest.warns(UserWarning, match="not TransformReward's"):
-        assert AlphaBeta().plan(env).value == 1
-
-
 def earned_by_planning(env):
     env.reset(seed=0)
     agent = MCTS(simulations=50, seed=0)

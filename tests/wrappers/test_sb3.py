@@ -96,7 +96,7 @@ def test_it_renders_and_names_mistakes():
     assert not env.has_attr("nothing")
     for mistake, message in [
         (lambda: env.env_method("set_opponent", "random", indices=0), "whole batch"),
-        (lambda: env.set_attr("seat", 1), "can't be set"),
+        (lambda: env.set_attr("game", 1), "can't be set"),
         (lambda: BatchedVecEnv("platformer", vector_reward=True), "vector_reward"),
     ]:
         with pytest.raises(UsageError, match=message):
