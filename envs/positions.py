@@ -1,10 +1,13 @@
 """Finds the position that an env stands at, whichever library it is from."""
 
+import dataclasses
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from .bridges import outside_position
+from .bridges.generators import states_of
+from .bridges.simulated import SimulatedGame
 from .checking.first_use import checked
 from .core.position import Position
 
@@ -28,7 +31,35 @@ def position_of(source: Any) -> Position:
 
 
 def plan_on(position: Position, choose: Callable[[Position], Plan]) -> Plan:
-    return choose(position)
+    """`choose(position)`, made safe for an env from another library.
+
+    A plan that took such an env for deterministic is made again if the env drew a random number.
+    The action of a live env comes in the env's own numbers, which may be negative.
+    """
+    game = position.game
+    if not isinstance(game, SimulatedGame):
+        return choose(position)
+    simulator = game.simulator
+    position = _as_known_now(game, position)
+    before = states_of(simulator.shared.generators)
+    plan: Any = choose(position)
+    if not simulator.has_watched_a_plan and states_of(simulator.shared.generators) != before:
+        # Either the env or the agent drew from a global generator. Only watching tells which.
+        simulator.has_watched_a_plan = True
+        with simulator.watching():
+            plan = choose(position)
+    if simulator.is_random and not position.game.has_chance:
+        plan = choose(_as_known_now(game, position))
+    if game.lowest_action:
+        plan = dataclasses.replace(plan, action=simulator.api.action_numbers[plan.action])
+    return cast(Plan, plan)
+
+
+def _as_known_now(game: SimulatedGame, position: Position) -> Position:
+    if game.as_known_now is position.game:
+        return position
+    history, weights = position.history, position.weights
+    return Position(game.as_known_now, position.state, history=history, weights=weights)
 
 
 def _takes_no_arguments(method: Any) -> bool:

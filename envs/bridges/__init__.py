@@ -48,17 +48,20 @@ def outside_game(library: str, rest: str, settings: Mapping[str, Any]) -> Game:
     return env_game(library, target, settings)
 
 
-def outside_position(source: Any, *, peek: bool = False) -> Position:
+def outside_position(source: Any, *, peek: bool = False, player: int | None = None) -> Position:
     """Where a Gymnasium env, a PettingZoo AEC env or an OpenSpiel state stands.
 
     An env that hides something from its players is refused, unless planners may `peek` at it.
+    Where an OpenSpiel game's players move at once, `player` says whose choice is wanted.
     """
     if isinstance(source, gymnasium.Env | AECEnv):
+        if player is not None:
+            raise UsageError("an env says itself whose turn it is, so give no player")
         return env_position(source, peek)
     if "pyspiel" in sys.modules and isinstance(source, sys.modules["pyspiel"].State):
         from .openspiel import openspiel_position
 
-        return openspiel_position(source)
+        return openspiel_position(source, player)
     if isinstance(source, ParallelEnv):
         raise UsageError("planners can't use another library's parallel env: it has no turns")
     if hasattr(source, "num_envs"):

@@ -54,7 +54,8 @@ class EnvBridge(Game):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, EnvBridge) or self.origin.is_live or other.origin.is_live:
             return self is other
-        return self is other or self.origin.spec() == other.origin.spec()
+        is_as_random = self.has_chance == other.has_chance
+        return self is other or (is_as_random and self.origin.spec() == other.origin.spec())
 
     def __hash__(self) -> int:
         return hash(self.name)

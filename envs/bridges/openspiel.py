@@ -1,8 +1,8 @@
-"""OpenSpiel's turn-based games of perfect information."""
+"""OpenSpiel's games that hide nothing, or only the moves that players make at the same moment."""
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,23 +21,28 @@ except ImportError as error:
     raise UsageError("OpenSpiel isn't installed; run: pip install open_spiel") from error
 
 _Type = pyspiel.GameType
-_TERMINAL = int(pyspiel.PlayerId.TERMINAL)
+_TERMINAL, _ALL = int(pyspiel.PlayerId.TERMINAL), int(pyspiel.PlayerId.SIMULTANEOUS)
 assert int(pyspiel.PlayerId.CHANCE) == CHANCE
 # Their clones point into the original state, and read freed memory once that is gone.
 _COPIED_BY_REPLAY = {"morpion_solitaire"}
+_SITS_OUT = 0
+"""The action of a player who has none while others move."""
 
 
 class SpielState:
-    __slots__ = ("inner", "mover")
+    __slots__ = ("choices", "inner", "mover")
 
-    def __init__(self, inner: Any) -> None:
+    def __init__(self, inner: Any, choices: tuple[int, ...] = ()) -> None:
         self.inner = inner
+        self.choices = choices  # made at the same moment, and not yet shown to `inner`
         mover = int(inner.current_player())
-        self.mover = NOBODY if mover == _TERMINAL else mover
+        self.mover = NOBODY if mover == _TERMINAL else len(choices) if mover == _ALL else mover
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OpenSpielGame(Game):
+    """A game of OpenSpiel's whose players take turns. `peer` is the `pyspiel.Game`."""
+
     peer: Any
     start: Any = None
     """A state to begin from where that isn't the usual one, such as a chess problem."""
@@ -67,7 +72,9 @@ class OpenSpielGame(Game):
     def declare(self) -> Traits:
         peer, kind = self.peer, self.peer.get_type()
         shape = peer.observation_tensor_shape() if kind.provides_observation_tensor else [1]
-        has_chance = kind.chance_mode == _Type.ChanceMode.EXPLICIT_STOCHASTIC
+        # A setting may add a random start to a game that calls itself deterministic, as in chess.
+        is_stochastic = kind.chance_mode == _Type.ChanceMode.EXPLICIT_STOCHASTIC
+        has_chance = is_stochastic or self.initial_state().mover == CHANCE
         # A bound on the whole game's return says nothing of what is left after part is paid.
         is_bounded = not self._pays_on_the_way
         return Traits(
@@ -96,7 +103,7 @@ class OpenSpielGame(Game):
 
     def copy_state(self, state: SpielState) -> SpielState:
         if self._clones_safely:
-            return SpielState(state.inner.clone())
+            return SpielState(state.inner.clone(), state.choices)
         return SpielState(self.peer.deserialize_state(state.inner.serialize()))
 
     def to_move(self, state: SpielState) -> int:
@@ -110,8 +117,6 @@ class OpenSpielGame(Game):
     def random_action(self, state: SpielState, scratch: Scratch) -> int:
         legal: list[int] = state.inner.legal_actions()
         return legal[random_below(scratch.rng, len(legal))]
-
-    rollout_action = random_action
 
     def play_out(self, state: SpielState, scratch: Scratch, rewards: Rewards) -> bool:
         """A whole random rollout in C++, which is about three times faster than move by move."""
@@ -155,7 +160,7 @@ class OpenSpielGame(Game):
 
     def key(self, state: SpielState) -> int:
         """Of the moves, since OpenSpiel has no promise about what a state's text leaves out."""
-        moves = np.array(state.inner.history(), np.int64).tobytes()
+        moves = np.array([*state.inner.history(), *state.choices], np.int64).tobytes()
         digest = hashlib.blake2b(self._start_text + moves, digest_size=8).digest()
         return int.from_bytes(digest, signed=True)
 
@@ -166,12 +171,52 @@ class OpenSpielGame(Game):
 
     def move_name(self, state: SpielState, action: int) -> str:
         """OpenSpiel names a move only in its position, and may put the move's number first."""
-        name = " ".join(state.inner.action_to_string(action).split())
+        name = " ".join(state.inner.action_to_string(state.mover, action).split())
         name = name.removeprefix(f"{action} - ").removeprefix(f"chance outcome {action} ")
         return name or str(action)
 
     def text(self, state: SpielState) -> str:
         return str(state.inner).rstrip()
+
+
+class SimultaneousSpielGame(OpenSpielGame):
+    """Takes the players' choices one by one, and hands them to OpenSpiel once all are made."""
+
+    def declare(self) -> Traits:
+        traits = super().declare()
+        return replace(traits, simultaneous=True, max_moves=traits.max_moves * traits.players)
+
+    def legal_actions_of(self, state: SpielState, player: int, actions: Actions) -> int:
+        legal = state.inner.legal_actions(player) or [_SITS_OUT]
+        actions[: len(legal)] = legal
+        return len(legal)
+
+    def legal_actions(self, state: SpielState, actions: Actions) -> int:
+        return self.legal_actions_of(state, state.mover, actions)
+
+    def random_action(self, state: SpielState, scratch: Scratch) -> int:
+        return Game.random_action(self, state, scratch)
+
+    def play_out(self, state: SpielState, scratch: Scratch, rewards: Rewards) -> bool:
+        return not state.choices and super().play_out(state, scratch, rewards)
+
+    def step(self, state: SpielState, action: int, rewards: Rewards) -> None:
+        inner = state.inner
+        if not inner.is_simultaneous_node():
+            if state.mover != CHANCE:
+                raise UsageError(f"{self.name} mixes turns with moves made at once")
+            super().step(state, action, rewards)
+            state.mover = SpielState(inner).mover
+        elif len(choices := (*state.choices, int(action))) < self.player_count:
+            state.choices, state.mover = choices, len(choices)
+        else:
+            before = inner.returns()
+            inner.apply_actions(choices)
+            state.choices, state.mover = (), SpielState(inner).mover
+            if self._pays_on_the_way:
+                rewards[:, 0] += np.subtract(inner.returns(), before)
+            elif state.mover == NOBODY:
+                rewards[:, 0] += inner.returns()
 
 
 def openspiel_game(name: str, settings: Mapping[str, Any]) -> OpenSpielGame:
@@ -184,7 +229,7 @@ def openspiel_game(name: str, settings: Mapping[str, Any]) -> OpenSpielGame:
         written.pop("name", None)
         parameters = {**written, **settings}
         checked = {key: _check_setting(key, each, defaults) for key, each in parameters.items()}
-        game = OpenSpielGame(_check_suits(pyspiel.load_game(short_name, checked)))
+        game = _game_of(pyspiel.load_game(short_name, checked))
         game.initial_state()  # some games look at their settings only now
     except UsageError:
         raise
@@ -193,21 +238,20 @@ def openspiel_game(name: str, settings: Mapping[str, Any]) -> OpenSpielGame:
     return game
 
 
-def openspiel_position(state: Any) -> Position:
-    peer = _check_suits(state.get_game())
-    history = tuple(state.history())
-    if _leads_to(peer, history, state):
-        return Position(OpenSpielGame(peer), SpielState(state), history=history)
-    return Position(OpenSpielGame(peer, state.clone()))
+def openspiel_position(state: Any, player: int | None = None) -> Position:
+    game, history = _game_of(state.get_game()), tuple(state.history())
+    if _leads_to(game, history, state):
+        return Position(game, SpielState(state), history=history, player=player)
+    return Position(replace(game, start=state.clone()), player=player)
 
 
-def _leads_to(peer: Any, history: tuple[int, ...], state: Any) -> bool:
-    replayed = peer.new_initial_state()
+def _leads_to(game: OpenSpielGame, history: tuple[int, ...], state: Any) -> bool:
+    replayed, rewards = game.initial_state(), np.zeros((game.player_count, 1))
     for action in history:
-        if action not in replayed.legal_actions():
+        if replayed.mover == NOBODY or action not in replayed.inner.legal_actions(replayed.mover):
             return False
-        replayed.apply_action(action)
-    return str(replayed) == str(state)
+        game.step(replayed, action, rewards)
+    return str(replayed.inner) == str(state)
 
 
 def _check_setting(key: str, value: Any, defaults: Mapping[str, Any]) -> Any:
@@ -221,14 +265,18 @@ def _check_setting(key: str, value: Any, defaults: Mapping[str, Any]) -> Any:
     return str(value) if isinstance(default, str) else value
 
 
-def _check_suits(peer: Any) -> Any:
+def _game_of(peer: Any) -> OpenSpielGame:
     kind = peer.get_type()
-    if kind.dynamics != _Type.Dynamics.SEQUENTIAL:
-        reason = "its players don't take turns"
-    elif kind.information != _Type.Information.PERFECT_INFORMATION:
+    if kind.dynamics == _Type.Dynamics.MEAN_FIELD:
+        reason = "it is a mean-field game, with no single opponent"
+    elif kind.information == _Type.Information.IMPERFECT_INFORMATION:
         reason = "its players don't see everything, and a copy of the state would give it away"
     elif kind.chance_mode == _Type.ChanceMode.SAMPLED_STOCHASTIC:
         reason = "it draws from a generator that can't be reseeded, so a copy would know the future"
+    elif kind.dynamics == _Type.Dynamics.SIMULTANEOUS:
+        return SimultaneousSpielGame(peer)
+    elif kind.information == _Type.Information.ONE_SHOT:
+        reason = "its players take turns without seeing the moves before theirs"
     else:
-        return peer
+        return OpenSpielGame(peer)
     raise UsageError(f"planners can't use openspiel:{kind.short_name}: {reason}")

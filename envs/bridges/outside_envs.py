@@ -16,13 +16,20 @@ from ..core.errors import UsageError, check_bool, check_int, check_seed, suggest
 from ..core.game import NOBODY
 from ..core.position import Position
 from ..core.traits import Traits
+from .apis import EnvApi, GymnasiumApi, PettingZooApi, UnfitEnvError, gym_moves_left
 from .bridge import EnvBridge, Origin
-from .dialects import Dialect, GymDialect, UnfitEnvError, ZooDialect, gym_moves_left
-from .peers import hides_cards, is_board_game, keeping_go_globals, layers_of, peel
+from .hidden_draws import HiddenStateError
+from .known_envs import (
+    hides_cards,
+    is_board_game,
+    keeping_go_globals,
+    layers_of,
+    unwrap_transparent,
+)
 from .simulated import SimulatedGame
 from .simulators import Copier, EnvState, Replayer, Simulator
 from .tables import has_table, table_game
-from .trials import PEEK_HINT, examine
+from .trials import examine
 
 _OWN_SETTINGS = ("seed", "max_moves", "weights", "peek")
 
@@ -44,20 +51,18 @@ def env_game(library: str, env_id: str, settings: Mapping[str, Any]) -> EnvBridg
     keywords = {key: value for key, value in settings.items() if key not in _OWN_SETTINGS}
     make = functools.partial(_make_env, library, env_id, keywords)
     key = (Origin(origin.name, keywords).spec(), peek)
-    game: EnvBridge
     if key not in _by_spec:
         env = make()
         with _refusing(origin.name):
             if has_table(env):
                 env.reset(seed=seed)
-                game = table_game(env, origin, _table_limit(settings, env))
-                return _weighted(game, settings)
+                return _weighted(table_game(env, origin, _table_limit(settings, env)), settings)
             _by_spec[key] = _try_made(env, make, peek)
     simulator, traits = _by_spec[key]
     traits = dataclasses.replace(traits, max_moves=_max_moves(settings, traits.max_moves))
     start = simulator.begin(seed).copy()
     game = SimulatedGame(origin, traits, simulator.starts_at_random, simulator, start)
-    return _weighted(game, settings)
+    return _weighted(game.as_known_now, settings)
 
 
 def env_position(env: Any, peek: bool) -> Position:
@@ -68,17 +73,17 @@ def env_position(env: Any, peek: bool) -> Position:
             return Position(table_game(env, origin, gym_moves_left(env)))
         key = (id(env), peek)
         if key not in _by_env:
-            _by_env[key] = _try_live(peel(env), peek)
+            _by_env[key] = _try_live(unwrap_transparent(env), peek)
             weakref.finalize(env, _by_env.pop, key, None)
         simulator, traits = _by_env[key]
         assert isinstance(simulator, Copier)
-        start = simulator.capture(peel(env)).copy()
+        start = simulator.capture(unwrap_transparent(env)).copy()
     if not _is_gym(env) and start.turn.mover != NOBODY:
         agent = env.agent_selection
         if env.terminations[agent] or env.truncations[agent]:
             raise UsageError(f"the game is over for {agent}; step the env with None first")
-    traits = dataclasses.replace(traits, max_moves=max(simulator.dialect.moves_left(env), 1))
-    return Position(SimulatedGame(origin, traits, False, simulator, start))
+    traits = dataclasses.replace(traits, max_moves=max(simulator.api.moves_left(env), 1))
+    return Position(SimulatedGame(origin, traits, False, simulator, start).as_known_now)
 
 
 def _is_gym(env: Any) -> bool:
@@ -108,9 +113,9 @@ def _refusing(name: str) -> Iterator[None]:
 
 
 def _try_live(env: Any, peek: bool) -> _Tried:
-    dialect = _dialect_of(env, peek)
+    api = _api_of(env, peek)
     try:
-        copier = Copier(dialect, env)
+        copier = Copier(api, env)
     except Exception as error:
         raise UnfitEnvError(
             f"it can't be copied ({_one_line(error)}), and its moves so far are unknown; play it "
@@ -120,34 +125,40 @@ def _try_live(env: Any, peek: bool) -> _Tried:
 
 
 def _try_made(env: Any, make: Any, peek: bool) -> _Tried:
-    dialect = _dialect_of(env, peek)
-    replayer = Replayer(dialect, env, make)
-    with contextlib.suppress(Exception), replayer.reach_with_reset.restoring():
-        replayer.reset(env, 0)  # some of what the env is made of appears only now
-        return _try(Copier(dialect, env), env, None, peek)
+    api = _api_of(env, peek)
+    replayer = Replayer(api, env, make)
+    # A replay would give away what is hidden just as a copy would, so that refusal stands.
+    try:
+        with replayer.shared.restoring():
+            replayer.reset(env, 0)  # some of what the env is made of appears only now
+            return _try(Copier(api, env), env, None, peek)
+    except HiddenStateError:
+        raise
+    except Exception:  # copying runs the env's own code, which can raise anything
+        pass
     return _try(replayer, make(), None, peek)
 
 
-def _dialect_of(env: Any, peek: bool) -> Dialect:
+def _api_of(env: Any, peek: bool) -> EnvApi:
     if hides_cards(env) and not peek:
-        raise UnfitEnvError(f"a copy would give away the other players' cards; {PEEK_HINT}")
-    return GymDialect(env) if _is_gym(env) else ZooDialect(env)
+        raise HiddenStateError("players don't see each other's cards")
+    return GymnasiumApi(env) if _is_gym(env) else PettingZooApi(env)
 
 
 def _try(simulator: Simulator, env: Any, start: EnvState | None, peek: bool) -> _Tried:
     findings = examine(simulator, start, peek=peek)
-    dialect = simulator.dialect
+    api = simulator.api
     vector = tuple(f"objective_{index}" for index in range(findings.objectives))
     traits = Traits(
-        players=dialect.players,
-        actions=dialect.actions,
-        max_moves=max(dialect.moves_left(env), 1),
-        observation_space=dialect.observation_space,
+        players=api.players,
+        actions=api.actions,
+        max_moves=max(api.moves_left(env), 1),
+        observation_space=api.observation_space,
         zero_sum=findings.zero_sum,
         chance="sampled" if simulator.is_random else "none",
         objectives=vector if len(vector) > 1 else ("reward",),
-        player_names=tuple(map(str, dialect.agents)) if isinstance(dialect, ZooDialect) else (),
-        search_defaults={"novelty": dialect.players == 1 and not simulator.is_random},
+        player_names=tuple(map(str, api.agents)) if isinstance(api, PettingZooApi) else (),
+        search_defaults={"novelty": api.players == 1 and not simulator.is_random},
     )
     if is_board_game(env):
         traits = dataclasses.replace(traits, zero_sum=True, min_return=-1, max_return=1)
@@ -173,12 +184,16 @@ def _make_env(library: str, env_id: str, keywords: Mapping[str, Any]) -> Any:
         if library == "gym":
             if env_id not in gymnasium.registry and importlib.util.find_spec("mo_gymnasium"):
                 importlib.import_module("mo_gymnasium")  # which registers its ids
-            return peel(gymnasium.make(env_id, **{"disable_env_checker": True, **keywords}))
+            return unwrap_transparent(
+                gymnasium.make(env_id, **{"disable_env_checker": True, **keywords})
+            )
         module, _, env_id = env_id.rpartition(":")
         if module:
             importlib.import_module(module)
         with keeping_go_globals():
-            return peel(pettingzoo.make("aec", _full_pettingzoo_id(env_id), **keywords))
+            return unwrap_transparent(
+                pettingzoo.make("aec", _full_pettingzoo_id(env_id), **keywords)
+            )
     except UsageError:
         raise
     except Exception as error:  # the env's own code can raise anything

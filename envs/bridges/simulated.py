@@ -1,15 +1,17 @@
 """An outside env as a game, stepped through a simulator."""
 
+import dataclasses
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from ..core.errors import UsageError
 from ..core.game import CHANCE, NOBODY, Actions, Rewards, Scratch
-from ..core.randomness import random_below
+from ..core.randomness import mix, random_below
+from .apis import Turn
 from .bridge import EnvBridge
-from .dialects import Turn
 from .simulators import NO_ACTION, EnvState, Simulator
 
 
@@ -19,6 +21,24 @@ class SimulatedGame(EnvBridge):
 
     simulator: Simulator
     start: EnvState
+
+    @property
+    def lowest_action(self) -> int:
+        """A live env's negative actions are taken by their own numbers too."""
+        return min(self.simulator.api.action_numbers) if self.origin.is_live else 0
+
+    @property
+    def as_known_now(self) -> Self:
+        """Itself; or with chance, if the env has turned out to draw since the game was made."""
+        return self._with_chance if self.simulator.is_random and not self.has_chance else self
+
+    @cached_property
+    def _with_chance(self) -> Self:
+        traits = dataclasses.replace(self.declared, chance="sampled", search_defaults={})
+        return dataclasses.replace(self, declared=traits)
+
+    def for_episode(self, random: np.random.Generator) -> Self:
+        return super().for_episode(random).as_known_now
 
     def initial_state(self) -> EnvState:
         return self.start.copy()
@@ -34,6 +54,11 @@ class SimulatedGame(EnvBridge):
     def is_playing(self, state: EnvState, player: int) -> bool:
         return self.to_move(state) != NOBODY and state.turn.playing[player]
 
+    def is_truncated(self, state: EnvState, player: int) -> bool:
+        turn = state.turn
+        is_late = state.moves >= self.declared.max_moves and turn.mover != NOBODY
+        return player in turn.truncated or (is_late and turn.playing[player])
+
     def legal_actions(self, state: EnvState, actions: Actions) -> int:
         for index, action in enumerate(state.turn.legal):
             actions[index] = action
@@ -44,10 +69,15 @@ class SimulatedGame(EnvBridge):
         return legal[random_below(scratch.rng, len(legal))]
 
     def step(self, state: EnvState, action: int, rewards: Rewards) -> None:
-        if self.simulator.is_random:
+        if self.has_chance:
             state.pending = int(action)
         else:
-            self._advance(state, int(action), 0, rewards)
+            self._advance(state, int(action), (self._unforeseen + state.moves) % 2**31, rewards)
+
+    @cached_property
+    def _unforeseen(self) -> int:
+        """Seeds a draw that no trial reached. A plan that meets one is made again, with chance."""
+        return mix(self.origin.settings.get("seed") or 0)
 
     def resolve_chance(self, state: EnvState, scratch: Scratch, rewards: Rewards) -> int:
         action, state.pending = state.pending, NO_ACTION
@@ -63,7 +93,7 @@ class SimulatedGame(EnvBridge):
     def observe(self, state: EnvState, player: int, observation: Any) -> None:
         seen = self._seen(state, player)
         if seen is not None:
-            self.simulator.dialect.write(seen, player, observation)
+            self.simulator.api.write(seen, player, observation)
         elif self.player_count == 1 and state.moves == 0:
             raise UsageError(
                 f"{self.name} can't tell its present observation, which this agent needs; give the "
@@ -75,11 +105,14 @@ class SimulatedGame(EnvBridge):
         if turn.observation is not None and turn.mover in (player, NOBODY):
             return turn.observation
         try:
-            return self.simulator.ask(state, self.simulator.dialect.observe, player)
+            return self.simulator.ask(state, self.simulator.api.observe, player)
         except (KeyError, ValueError):
             if self.is_playing(state, player):
                 raise
             return None  # PettingZoo lets an env forget an agent that has left
+
+    def action_name(self, action: int) -> str:
+        return str(self.simulator.api.action_numbers[action])
 
     def text(self, state: EnvState) -> str:
         mover = self.to_move(state)

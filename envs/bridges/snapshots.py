@@ -20,14 +20,14 @@ from gymnasium.utils import EzPickle
 from pettingzoo import AECEnv
 
 from ..core.game import Game
-from .dice import GENERATOR_TYPES, NUMPY_GENERATOR, Dice, NoDice, kind_of
-from .peers import is_bystander
+from .generators import GENERATOR_TYPES, NUMPY_GENERATOR, Generators, LazyGenerators, kind_of
+from .known_envs import is_transparent
 
 _PLAIN = frozenset((type(None), bool, int, float, str, bytes, tuple, list, dict, set, frozenset))
 _CONSTANT = (type, ModuleType, CodeType, enum.Enum, np.dtype, np.number, np.bool_, EnvSpec, Game)
 _SIMPLE_SPACES = (spaces.Box, spaces.Discrete, spaces.MultiBinary, spaces.MultiDiscrete)
 _LOCKS = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}
-_GENERATOR = NoDice.generators[NUMPY_GENERATOR]
+_GENERATOR = LazyGenerators().members[NUMPY_GENERATOR]
 
 
 class Snapshot:
@@ -40,9 +40,9 @@ class Snapshot:
         self.shared = freezer.shared
         """Among them are the class of every object in the env, and the functions that it holds."""
 
-    def thaw(self, dice: Dice) -> Any:
+    def thaw(self, generators: Generators) -> Any:
         thawer = _Thawer(io.BytesIO(self._data))
-        thawer.persistent_load = [*dice.generators, *self.shared].__getitem__  # type: ignore[method-assign]
+        thawer.persistent_load = [*generators.members, *self.shared].__getitem__  # type: ignore[method-assign]
         return thawer.load()
 
 
@@ -73,7 +73,7 @@ class _Freezer(pickle.Pickler):
             return self._reduce_array(value)
         if kind in _SIMPLE_SPACES:
             return _space, (self._share(_space(value, None)), _GENERATOR)
-        if is_bystander(value):
+        if is_transparent(value):
             return _same, (value.env,)
         if isinstance(value, Env | AECEnv | EzPickle | spaces.Space):
             return _blank, (kind,), _attributes(value), None, None, _fill

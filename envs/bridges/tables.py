@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from ..core.game import CHANCE, NOBODY, Actions, Probabilities, Rewards, Scratch, State
 from ..core.randomness import mix, random_below
 from ..core.traits import Traits
+from .apis import UnfitEnvError
 from .bridge import EnvBridge, Origin
-from .dialects import UnfitEnvError
-from .peers import is_bystander, is_named, layers_of
+from .known_envs import is_named, is_transparent, layers_of
 
 # The state.
-CELL, MOVES_LEFT, PENDING = range(3)
+CELL, MOVES_LEFT, PENDING, HAS_ENDED = range(4)
 NO_ACTION = -1
 LONGEST_GUESS = 1_000
 """Moves past which the guess at a cell's worth looks no further."""
@@ -37,7 +37,7 @@ def has_table(env: Any) -> bool:
     return (
         is_named(type(core), "gymnasium", "FrozenLakeEnv", "CliffWalkingEnv", "TaxiEnv")
         and not getattr(core, "fickle_passenger", False)
-        and all(is_bystander(each) or type(each) is TimeLimit for each in wrappers)
+        and all(is_transparent(each) or type(each) is TimeLimit for each in wrappers)
         and not any("step" in vars(layer) for layer in (*wrappers, core))
     )
 
@@ -52,11 +52,13 @@ class TableGame(EnvBridge):
     is_random: bool
     first_cell: int
     first_moves_left: int
+    starts_ended: bool
 
     compiled = True
 
     def initial_state(self) -> State:
-        return np.array([self.first_cell, self.first_moves_left, NO_ACTION], np.int32)
+        moves_left = 0 if self.starts_ended else self.first_moves_left
+        return np.array([self.first_cell, moves_left, NO_ACTION, self.starts_ended], np.int32)
 
     def to_move(self, state: State) -> int:
         if state[PENDING] != NO_ACTION:
@@ -88,7 +90,8 @@ class TableGame(EnvBridge):
         cell = state[CELL]
         rewards[0, 0] += self.table.rewards[cell, action, outcome]
         state[CELL] = self.table.following[cell, action, outcome]
-        state[MOVES_LEFT] = 0 if self.table.ends[cell, action, outcome] else state[MOVES_LEFT] - 1
+        state[HAS_ENDED] = self.table.ends[cell, action, outcome]
+        state[MOVES_LEFT] = 0 if state[HAS_ENDED] else state[MOVES_LEFT] - 1
         state[PENDING] = NO_ACTION
 
     def observe(self, state: State, player: int, observation: Any) -> None:
@@ -96,6 +99,9 @@ class TableGame(EnvBridge):
 
     def has_won(self, state: State, player: int) -> bool:
         return bool(self.goals[state[CELL]])
+
+    def is_truncated(self, state: State, player: int) -> bool:
+        return bool(state[MOVES_LEFT] == 0 and not state[HAS_ENDED])
 
     def key(self, state: State) -> int:
         return mix(mix(mix(state[CELL]) ^ int(state[MOVES_LEFT])) ^ int(state[PENDING]))
@@ -142,7 +148,6 @@ def table_game(env: Any, origin: Origin, moves_left: int) -> TableGame:
         keys="complete",
         search_defaults={"rollout_depth": 0, "choose_by": "value", "novelty": most == 1},
     )
-    is_over = moves_left <= 0 or cell in table.following[table.ends]
     starts_at_random = np.count_nonzero(core.initial_state_distrib) > 1
     return TableGame(
         origin,
@@ -153,7 +158,8 @@ def table_game(env: Any, origin: Origin, moves_left: int) -> TableGame:
         goals=_goals(table),
         is_random=most > 1,
         first_cell=cell,
-        first_moves_left=0 if is_over else moves_left,
+        first_moves_left=max(moves_left, 0),
+        starts_ended=cell in table.following[table.ends],
     )
 
 

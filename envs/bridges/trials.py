@@ -7,15 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.game import NOBODY
-from .dialects import GymDialect, Turn, UnfitEnvError
-from .dice import UnexpectedDrawError
-from .simulators import EnvState, Simulator
+from .apis import GymnasiumApi, Turn, UnfitEnvError
+from .generators import RiggedGenerators
+from .hidden_draws import HiddenStateError, check_alike, check_draws_are_shown, differences
+from .simulators import Copier, EnvState, Simulator
 
 GAMES, MOVES_IN_A_GAME, MOVES_IN_ALL = 6, 120, 240
 MOVES_BETWEEN_COPIES = 7
 DEALS, MOVES_AFTER_A_DEAL = 60, 12
-
-PEEK_HINT = "to let planners see what is hidden, use outside_position(env, peek=True) or :peek=true"
 
 
 @dataclass(frozen=True)
@@ -33,38 +32,48 @@ class _Move(NamedTuple):
 
 def examine(simulator: Simulator, start: EnvState | None, *, peek: bool) -> Findings:
     """Raises `UnfitEnvError` with the reason. `start` is a state to try besides fresh games."""
-    if simulator.reach.global_envs:
+    if simulator.shared.global_envs:
         raise UnfitEnvError(
-            f"its code reads the global `{simulator.reach.global_envs[0]}`, so a copy would look "
+            f"its code reads the global `{simulator.shared.global_envs[0]}`, so a copy would look "
             "at the original; reach the env through `self` or a closure"
         )
-    with simulator.reach_with_reset.restoring(), warnings.catch_warnings(action="ignore"):
-        try:
-            return _run_trials(simulator, start, peek)
-        except UnexpectedDrawError:
-            simulator.is_random = True
-            return _run_trials(simulator, start, peek)
+    with simulator.shared.restoring(), warnings.catch_warnings(action="ignore"):
+        return _run_trials(simulator, start, peek)
 
 
 def _run_trials(simulator: Simulator, start: EnvState | None, peek: bool) -> Findings:
     random = np.random.default_rng(0)
     moves: list[_Move] = []
-    for seed in range(GAMES):
-        if len(moves) < MOVES_IN_ALL:
-            moves += _check_copies(simulator, simulator.begin(seed), random)
-    if start is not None:
-        _check_copies(simulator, start.copy(), random)
+    with simulator.watching():
+        for seed in range(GAMES):
+            if len(moves) < MOVES_IN_ALL:
+                moves += _check_copies(simulator, simulator.begin(seed), random)
+        if start is not None:
+            _check_copies(simulator, start.copy(), random)
+        simulator.starts_at_random |= _reset_draws(simulator)
     if not peek:
-        _check_deals(simulator, random)
+        copier = simulator if isinstance(simulator, Copier) and not simulator.redeals else None
+        _check_deals(simulator, copier, random)
+        if copier:
+            check_draws_are_shown(copier, start)
         _check_moves_are_seen(simulator)
-    if isinstance(simulator.dialect, GymDialect):
-        simulator.dialect.reader = _find_reader(simulator, simulator.dialect, random)
+    if isinstance(simulator.api, GymnasiumApi):
+        simulator.api.reader = _find_reader(simulator, simulator.api, random)
     payments = [list(move.paid.values()) for move in moves if move.paid]
     sums_to_zero = all(np.allclose(sum(paid), 0) for paid in payments)
     return Findings(
         objectives=max((each.size for paid in payments for each in paid), default=1),
-        zero_sum=simulator.dialect.players == 2 and bool(payments) and sums_to_zero,
+        zero_sum=simulator.api.players == 2 and bool(payments) and sums_to_zero,
     )
+
+
+def _reset_draws(simulator: Simulator) -> bool:
+    if not isinstance(simulator, Copier):
+        return True  # its generators are out of sight
+    simulator.begin_rigged(0, generators := RiggedGenerators())
+    # An env may instead make a generator of its own from the seed.
+    starts = [simulator.begin(seed) for seed in range(GAMES)]
+    return generators.has_drawn or any(differences(simulator, starts[0], each) for each in starts)
 
 
 def _play(
@@ -104,17 +113,17 @@ def _check_copies(
     return moves
 
 
-def _check_deals(simulator: Simulator, random: np.random.Generator) -> None:
+def _check_deals(simulator: Simulator, copier: Copier | None, random: np.random.Generator) -> None:
     """Two starts that look alike must play alike, or a copy knows what the player can't."""
     games: dict[int, list[_Move]] = {}
+    seeds: dict[int, int] = {}
     for seed in range(DEALS if simulator.starts_at_random else 0):
         state = simulator.begin(seed)
         looks = state.turn.label()
+        if copier and (earlier := seeds.setdefault(looks, seed)) != seed:
+            check_alike(copier, copier.begin(earlier), state, copier.begin(earlier), "reset()")
         if not all(_follows(simulator, state, move) for move in games.get(looks, ())):
-            raise UnfitEnvError(
-                f"reset() settles something that the observation hides, and a copy would give it "
-                f"away; {PEEK_HINT}"
-            )
+            raise HiddenStateError("reset() settles something that the observation hides")
         games[looks] = _play(simulator, simulator.begin(seed), random, MOVES_AFTER_A_DEAL)
 
 
@@ -125,27 +134,26 @@ def _check_moves_are_seen(simulator: Simulator) -> None:
     ]
     passes_on = turns[0].mover not in (NOBODY, start.turn.mover)
     if len(turns) > 1 and passes_on and len({turn.label() for turn in turns}) == 1:
-        raise UnfitEnvError(
-            "a player doesn't see the move before theirs, as when all move at once, and a copy "
-            f"would give it away; {PEEK_HINT}"
+        raise HiddenStateError(
+            "a player doesn't see the move before theirs, as when all move at once"
         )
 
 
 def _find_reader(
-    simulator: Simulator, dialect: GymDialect, random: np.random.Generator
+    simulator: Simulator, api: GymnasiumApi, random: np.random.Generator
 ) -> str | None:
-    readers = list(dialect.READERS)
+    readers = list(api.READERS)
     for seed in range(3):
         state = simulator.begin(seed)
         while state.moves < MOVES_AFTER_A_DEAL and state.turn.mover != NOBODY:
-            readers = [each for each in readers if _reads_right(simulator, dialect, state, each)]
+            readers = [each for each in readers if _reads_right(simulator, api, state, each)]
             _play(simulator, state, random, 1)
     return next(iter(readers), None)
 
 
-def _reads_right(simulator: Simulator, dialect: GymDialect, state: EnvState, reader: str) -> bool:
+def _reads_right(simulator: Simulator, api: GymnasiumApi, state: EnvState, reader: str) -> bool:
     try:
-        read, shown = simulator.ask(state, dialect.read, reader), state.turn.observation
+        read, shown = simulator.ask(state, api.read, reader), state.turn.observation
         if isinstance(shown, np.ndarray):
             return np.array_equal(np.asarray(read, shown.dtype), shown)
         return state.turn._replace(observation=read).label() == state.turn.label()

@@ -84,7 +84,7 @@ class Checker:
         self._path = []
         game = self.game.for_episode(self._random)
         _check_declarations(game)
-        rules = Inspector(game)
+        rules = Inspector(game, self._is_thorough)
         before = _outside_state(game) if self._is_thorough else None
         first = rules.portrait(rules.initial_state())
         record = self._play(rules, first, move_limit)

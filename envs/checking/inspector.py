@@ -93,8 +93,8 @@ class _PlainReferee(Referee):
 class Inspector:
     """Runs the rules as Python, where an index out of range raises instead of doing harm."""
 
-    def __init__(self, game: Game) -> None:
-        self.game = game
+    def __init__(self, game: Game, is_thorough: bool = True) -> None:
+        self.game, self._is_thorough = game, is_thorough
         self._traits = game.traits
         self._has_table_key = isinstance(game, abilities.SharesTableKeys)
         with self._calling("initial_state"):
@@ -122,7 +122,8 @@ class Inspector:
         key = self._key(state) if self._traits.keys != "none" else 0
         self._check_help_for_solvers(state, mover)
         with self._calling("text"):
-            if mover == NOBODY and not isinstance(self.game.text(self.copy(state)), str):
+            is_shown = mover == NOBODY and self._is_thorough
+            if is_shown and not isinstance(self.game.text(self.copy(state)), str):
                 raise FaultError("text() must return a string")
         return Portrait(mover, legal, chances, observations, standing, key, array)
 
@@ -309,7 +310,7 @@ class Inspector:
         parts = space.spaces if isinstance(space, spaces.Dict) else {"": space}
         for name, part in parts.items():
             values = seen[name] if is_dict else seen
-            if not part.contains(values):
+            if self._is_thorough and not part.contains(values):
                 raise FaultError(
                     f"observe() gave {self._traits.player_name(player)} values from {values.min()} "
                     f"to {values.max()}, outside the observation space {name and f'{name}: '}{part}"
@@ -323,7 +324,8 @@ class Inspector:
             when = "it is their turn" if player == mover else "the game is over"
             raise FaultError(f"is_playing() says {plays} for player {player}, though {when}")
         with self._calling("has_won"):
-            return plays, self._referee.has_won(state, player)
+            is_asked = self._is_thorough or not plays
+            return plays, is_asked and self._referee.has_won(state, player)
 
     def _check_help_for_solvers(self, state: State, mover: int) -> None:
         if self._has_table_key:

@@ -5,7 +5,7 @@ kernel, and give the default answer for a game that lacks the method.
 """
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple, Protocol, Self, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self, TypeVar, cast, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +53,12 @@ class PreparesHints(Protocol):
         """Plain Python. A copy of the game with tables that only the hints above read."""
 
 
+@runtime_checkable
+class AimsHints(Protocol):
+    def for_weights(self, weights: NDArray[np.float64]) -> Self:
+        """Plain Python. Like `for_search`, with hints that lead to what `weights` reward."""
+
+
 @optional_rule
 def evaluate(game: Game, state: State, rewards: Rewards) -> None:
     return
@@ -73,7 +79,10 @@ def play_out(game: Game, state: State, scratch: Scratch, rewards: Rewards) -> bo
     return False
 
 
-def for_search(game: GameT) -> GameT:
+def for_search(game: GameT, weights: NDArray[np.float64] | None = None) -> GameT:
+    """The game that a planner searches, with its hints aimed at `weights` where it can."""
+    if weights is not None and hasattr(game, "for_weights"):
+        return cast(GameT, game.for_weights(weights))
     return game.for_search() if hasattr(game, "for_search") else game
 
 

@@ -4,12 +4,14 @@ import copy
 import pickle
 import random
 import threading
+import time
 from typing import ClassVar
 
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces, wrappers
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils import EzPickle
 
 from planzoo.envs import Episode, Position, UsageError, check_game, make_game, position_of
@@ -217,13 +219,59 @@ def test_every_source_of_randomness_is_reseeded_and_left_alone(kind):
 
 
 class RarelyRandom(Corridor):
-    def stride(self):
-        return 1 if self.place < 50 else int(self.np_random.integers(2))
+    """The last stride is a gamble, on a path that trials don't find."""
+
+    def step(self, action):
+        self.place += 1
+        if action == 1 and self.place < 15:
+            return self.place, 0.0, False, False, {}
+        return self.place, self.gamble() if action == 1 else 0.0, True, False, {}
+
+    def gamble(self):
+        return float(self.np_random.random() < 0.5)
 
 
-def test_a_draw_that_no_trial_reaches_still_counts_as_chance():
-    assert position_of(started(RarelyRandom())).game.traits.chance == "sampled"
-    assert position_of(started(Corridor())).game.traits.chance == "none"
+class RarelyGlobal(RarelyRandom):
+    def gamble(self):
+        return float(random.random() < 0.5)
+
+
+@pytest.mark.parametrize("kind", [RarelyRandom, RarelyGlobal])
+def test_a_draw_that_no_trial_reaches_is_noticed_in_the_search(kind):
+    env = started(kind())
+    assert position_of(env).game.traits.chance == "none"
+    env.place = 14
+    plan = MCTS(simulations=600, seed=0).plan(env)
+    assert plan.action_values[1] == pytest.approx(0.5, abs=0.1)
+    assert position_of(env).game.traits.chance == "sampled"
+
+
+def test_a_game_of_a_spec_goes_on_past_such_a_draw(monkeypatch):
+    monkeypatch.setitem(gymnasium.registry, "Rare-v0", EnvSpec("Rare-v0", RarelyRandom))
+    game, source = make_game("gym:Rare-v0"), np.random.default_rng(0)
+    late = Position(game).after([1] * 14)
+    assert MCTS(simulations=600, seed=0).plan(late).value == pytest.approx(0.5, abs=0.1)
+    assert late.step(1)[0].is_over
+    episodes = [Episode.begin(game, source) for _ in range(20)]
+    assert {sum(each.play(1).item() for _ in range(15)) for each in episodes} == {0, 1}
+
+
+def test_an_agents_own_draws_do_not_make_an_env_random():
+    env = started(Corridor())
+    agent = make_agent("minimax:depth=2", evaluator=lambda position: random.random() / 9)
+    assert agent.act(env) in (0, 1)
+    assert position_of(env).game.traits.chance == "none"
+
+
+def test_code_that_only_mentions_a_draw_has_no_chance():
+    assert position_of(started("Acrobot-v1")).game.traits.chance == "none"
+
+
+def test_a_wrapper_that_reads_the_original_env_as_a_global_is_refused():
+    namespace = {"inner": Corridor(), "__name__": "users_script"}
+    reward = eval("lambda reward: inner.place", namespace)
+    with pytest.raises(UsageError, match="reads the global `inner`"):
+        position_of(started(wrappers.TransformReward(namespace["inner"], reward)))
 
 
 class KeepsItInTheClass(Corridor):
@@ -261,6 +309,107 @@ def test_hidden_state_is_refused_unless_planners_may_peek():
     with pytest.raises(UsageError, match=r"observation hides.*peek=True"):
         MCTS().plan(env)
     assert MCTS(simulations=10).act(outside_position(env, peek=True)) == env.door
+
+
+class HiddenBesideNoise(Corridor):
+    """No two starts look alike, and one in fifty is cursed."""
+
+    def __init__(self):
+        super().__init__()
+        self.observation_space = spaces.Box(0, 1, (1,))
+
+    def reset(self, **keywords):
+        super().reset(**keywords)
+        noise, luck = self.np_random.random(2)
+        self.is_cursed = luck < 0.02
+        return np.float32([noise]), {}
+
+    def step(self, action):
+        self.place += 1
+        return np.float32([0]), float(self.place == 90 and self.is_cursed), False, False, {}
+
+
+class HiddenInMidGame(Corridor):
+    def step(self, action):
+        self.place += 1
+        if self.place == 5:
+            self.doors = {"prize": int(self.np_random.integers(2))}
+        is_last = self.place == 9
+        return self.place, float(is_last and action == self.doors["prize"]), is_last, False, {}
+
+
+class HiddenByAGlobal(HiddenPrize):
+    def reset(self, **keywords):
+        self.door = random.randrange(2)
+        return 0, {}
+
+
+@pytest.mark.parametrize(
+    ("make", "attribute"),
+    [
+        (lambda: gymnasium.make("Taxi-v4", fickle_passenger=True), "fickle_step"),
+        (HiddenBesideNoise, "is_cursed"),
+        (HiddenInMidGame, "prize"),
+        (HiddenByAGlobal, "door"),
+    ],
+)
+def test_a_hidden_draw_is_named(make, attribute):
+    with pytest.raises(UsageError, match=f"settles `.*{attribute}.*peek=True"):
+        MCTS().plan(started(make()))
+
+
+def test_a_spec_does_not_get_round_a_hidden_draw_by_replay():
+    with pytest.raises(UsageError, match="fickle_step"):
+        make_game("gym:Taxi-v4:fickle_passenger=true")
+
+
+def test_a_draw_that_is_overwritten_unused_and_a_clock_hide_nothing():
+    class Untidy(Corridor):
+        def reset(self, *, seed=None, options=None):
+            self.last_seed, self.begun = seed, time.perf_counter_ns()
+            return super().reset(seed=seed)
+
+        def stride(self):
+            self.last_draw = self.np_random.random()
+            return 1 + int(self.last_draw < 0.5)
+
+    assert position_of(started(Untidy())).game.traits.chance == "sampled"
+
+
+@pytest.mark.parametrize(
+    ("spec", "actions", "truncated"),
+    [
+        ("gym:MountainCar-v0:max_episode_steps=3", [0] * 3, True),
+        ("gym:MountainCar-v0:max_moves=3", [0] * 3, True),
+        ("gym:CartPole-v1:seed=0", [0] * 11, False),
+        ("gym:CartPole-v1:seed=0,max_episode_steps=11", [0] * 11, False),
+        ("gym:FrozenLake-v1:is_slippery=false,max_episode_steps=2", [0, 0], True),
+        ("gym:FrozenLake-v1:is_slippery=false,max_episode_steps=2", [1, 2], False),
+        ("pettingzoo:connect_four:max_moves=3", [0, 1, 2], True),
+        ("pettingzoo:tictactoe:max_moves=5", [0, 3, 1, 4, 2], False),
+    ],
+)
+def test_a_time_limit_is_told_apart_from_an_end_by_the_rules(spec, actions, truncated):
+    episode = Episode.begin(make_game(spec), np.random.default_rng(0))
+    for action in actions:
+        assert not episode.is_truncated(0)
+        episode.play(action)
+    assert (episode.is_over, episode.is_truncated(0)) == (True, truncated)
+
+
+@pytest.mark.parametrize("start", [-1, -3, -5])
+def test_actions_below_zero_keep_their_numbers(start):
+    class Walk(Corridor):
+        def step(self, action):
+            assert action in self.action_space
+            return 0, float(action == start), True, False, {}
+
+    env = started(Walk())
+    env.action_space = spaces.Discrete(3, start=start)
+    plan = MCTS(simulations=50, seed=0).plan(env)
+    assert (plan.action, plan.action_values[plan.action]) == (start, 1)
+    assert position_of(env).step(plan.action)[1].item() == 1
+    assert len(position_of(env).legal_actions) == 3
 
 
 class Uncopyable(Corridor):
@@ -331,6 +480,23 @@ def test_reward_vectors_are_objectives():
         assert plan.objectives == pytest.approx({"objective_0": 0.7, "objective_1": -1})
     scalar = started(mo_gymnasium.wrappers.LinearReward(env, np.array([1.0, 0])))
     assert make_agent("minimax:depth=3").plan(scalar).objectives == pytest.approx({"reward": 8.2})
+
+
+@pytest.mark.parametrize("env_id", ["deep-sea-treasure-concave-v0", "fruit-tree-v0"])
+def test_every_point_of_a_known_front_is_reached_through_the_bridge(env_id):
+    game = make_game(f"gym:{env_id}")
+    front = np.array(gymnasium.make(env_id).unwrapped.pareto_front(gamma=1))
+    assert (game.traits.chance, game.objective_count) == ("none", front.shape[1])
+    waiting, seen, returns = [(Position(game), 0)], set(), []
+    for position, gained in waiting:  # breadth first, so each place by its shortest way
+        for action in position.legal_actions:
+            following, rewards = position.step(action)
+            if (place := following.observe(0).tobytes()) not in seen:
+                seen.add(place)
+                ended = following.is_over
+                (returns if ended else waiting).append((following, gained + rewards[0]))
+    found = sorted(gained.tolist() for _, gained in returns)
+    assert np.array(found) == pytest.approx(np.array(sorted(front.tolist())), abs=1e-4)
 
 
 def test_expectiminimax_solves_a_table_as_value_iteration_does():

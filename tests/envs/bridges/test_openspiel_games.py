@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from planzoo.envs import Position, UsageError, check_game, make_game, position_of
+from planzoo.envs import Episode, Position, UsageError, check_game, make_game, position_of
+from planzoo.envs.bridges import outside_position
 from planzoo.envs.core.game import new_scratch
 from planzoo.envs.core.randomness import new_rng
 from planzoo.envs.core.specs import format_spec
@@ -17,16 +18,16 @@ SUITABLE = [
     kind.short_name
     for kind in pyspiel.registered_games()
     if kind.default_loadable
-    and kind.information == Type.Information.PERFECT_INFORMATION
-    and kind.dynamics == Type.Dynamics.SEQUENTIAL
+    and kind.information != Type.Information.IMPERFECT_INFORMATION
+    and kind.dynamics != Type.Dynamics.MEAN_FIELD
     and kind.chance_mode != Type.ChanceMode.SAMPLED_STOCHASTIC
 ]
 
 
-@pytest.mark.parametrize("name", SUITABLE)
+@pytest.mark.parametrize("name", [*SUITABLE, "chess(chess960=true)"])
 def test_every_suitable_game_keeps_the_rules_of_the_interface(name):
     game = make_game(f"openspiel:{name}")
-    assert check_game(game, moves=25).moves == 25
+    assert check_game(game, moves=25).moves >= 25
     assert make_game(format_spec(game.name, game.settings)) == game
     state, rewards = game.initial_state(), np.zeros((game.player_count, 1))
     game.play_out(state, new_scratch(game, new_rng(np.random.default_rng(0))), rewards)
@@ -98,6 +99,53 @@ def test_a_set_up_position_is_not_mistaken_for_the_start():
     assert state.action_to_string(make_agent("alphabeta:depth=1").act(state)) == "Ra8#"
 
 
+def test_a_random_start_is_chance_even_in_a_game_that_declares_none():
+    game, random = make_game("openspiel:chess(chess960=true)"), np.random.default_rng(0)
+    assert len(Position(game).chance_outcomes) == 960
+    assert len({str(Episode.begin(game, random).position()) for _ in range(5)}) == 5
+    assert make_game("openspiel:chess").traits.chance == "none"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "matrix_brps",
+        "goofspiel(num_cards=4,players=3)",
+        "oshi_zumo(coins=6)",
+        "laser_tag(horizon=9)",
+    ],
+)
+def test_moves_made_at_once_stay_hidden_and_play_as_in_openspiel(name):
+    random = np.random.default_rng(0)
+    episode, state = Episode.begin(make_game(f"openspiel:{name}"), random), state_after(name, [])
+    players, total = range(state.num_players()), 0
+    while not state.is_terminal():
+        if state.is_chance_node():
+            state.apply_action(episode.history[len(state.history())])
+            continue
+        choices = [int(random.choice(state.legal_actions(player))) for player in players]
+        for player, choice in enumerate(choices):
+            for position in (episode.position(), outside_position(state, player=player)):
+                assert (position.player, position.history) == (player, tuple(state.history()))
+                assert position.legal_actions == state.legal_actions(player)
+                assert position.observation.ravel().tolist() == state.observation_tensor(player)
+            assert np.flatnonzero(episode.mask).tolist() == state.legal_actions(player)
+            total += episode.play(choice)[:, 0]
+        state.apply_actions(choices)
+    assert episode.is_over
+    assert total.tolist() == pytest.approx(state.returns())
+
+
+def test_a_planner_bids_only_with_its_own_cards():
+    state = state_after("goofspiel(num_cards=2,points_order=ascending)", [])
+    for player in (0, 1):  # only keeping the high card for the high prize never loses
+        assert MCTS(simulations=300, seed=0).act(outside_position(state, player=player)) == 0
+    state = state_after("goofspiel(num_cards=3,points_order=descending)", [])
+    state.apply_actions([2, 0])
+    plan = MCTS(simulations=50, seed=0).plan(outside_position(state, player=1))
+    assert np.flatnonzero(plan.visits).tolist() == [1, 2]
+
+
 def test_settings_may_be_written_either_way():
     game = make_game("openspiel:go:board_size=5,komi=3")
     assert game == make_game("openspiel:go(board_size=5,komi=3.0)")
@@ -108,7 +156,8 @@ def test_settings_may_be_written_either_way():
     ("spec", "message"),
     [
         ("kuhn_poker", "don't see everything"),
-        ("oshi_zumo", "don't take turns"),
+        ("goofspiel:imp_info=true", "don't see everything"),
+        ("mfg_garnet", "mean-field"),
         ("stones_and_gems", "would know the future"),
         ("otello", "did you mean 'othello'"),
         ("go:boardsize=5", "did you mean 'board_size'"),

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 # Wrappers that check, draw or record, and change nothing in a legally played episode.
-_BYSTANDERS = {
+_TRANSPARENT = {
     "gymnasium": (
         *("OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics", "Autoreset"),
         *("RecordVideo", "RenderCollection", "HumanRendering"),
@@ -26,19 +26,19 @@ def is_named(kind: type, package: str, *names: str) -> bool:
     return kind.__name__ in names and kind.__module__.partition(".")[0] == package
 
 
-def is_bystander(layer: object) -> bool:
+def is_transparent(layer: object) -> bool:
     kind: type = type(layer)
-    return _is_bystander_class(kind)
+    return _is_transparent_class(kind)
 
 
 @functools.cache
-def _is_bystander_class(kind: type) -> bool:
-    return any(is_named(kind, package, *names) for package, names in _BYSTANDERS.items())
+def _is_transparent_class(kind: type) -> bool:
+    return any(is_named(kind, package, *names) for package, names in _TRANSPARENT.items())
 
 
-def peel(env: Any) -> Any:
+def unwrap_transparent(env: Any) -> Any:
     """The env without those of its outer wrappers that mean nothing to a player of legal moves."""
-    while is_bystander(env) or is_named(type(env), "pettingzoo", "TerminateIllegalWrapper"):
+    while is_transparent(env) or is_named(type(env), "pettingzoo", "TerminateIllegalWrapper"):
         env = env.env
     return env
 
@@ -65,16 +65,16 @@ def hides_cards(env: Any) -> bool:
     return _classic_name(env.unwrapped) in _HIDDEN_CARDS
 
 
-def needs_care(env: Any) -> bool:
-    return _classic_name(env.unwrapped) == "go" or _is_blackjack(env.unwrapped)
+def has_quirks(env: Any) -> bool:
+    return _classic_name(env.unwrapped) == "go" or is_blackjack(env.unwrapped)
 
 
 @contextlib.contextmanager
-def care_for(env: Any) -> Iterator[None]:
-    """Surrounds each step or reset of an env that `needs_care`."""
+def handling_quirks(env: Any) -> Iterator[None]:
+    """Surrounds each step or reset of an env that `has_quirks`."""
     core = env.unwrapped
     with keeping_go_globals():
-        if not _is_blackjack(core):
+        if not is_blackjack(core):
             if core._N != sys.modules[_GO].N:
                 core._overwrite_go_global_variables(core._N)
         elif hasattr(core, "dealer"):
@@ -94,5 +94,5 @@ def keeping_go_globals() -> Iterator[None]:
         namespace.update(saved)
 
 
-def _is_blackjack(core: object) -> bool:
+def is_blackjack(core: object) -> bool:
     return type(core).__module__ == "gymnasium.envs.toy_text.blackjack"

@@ -12,7 +12,8 @@ from gymnasium.wrappers import TimeLimit
 from ..core.errors import UsageError
 from ..core.game import NOBODY
 from ..core.traits import parts_of
-from .peers import layers_of
+from .actions import action_numbers, mask_in, mask_of
+from .known_envs import layers_of
 
 MAX_MOVES_ALONE, MAX_MOVES_IN_TURNS = 1_000, 10_000
 """Where an env sets no limit of its own."""
@@ -30,6 +31,7 @@ class Turn(NamedTuple):
     observation: Any  # the mover's; None where the env has not told us
     paid: Sequence[tuple[int, Any]] = ()  # players and their rewards, numbers or vectors
     playing: Sequence[bool] = ()
+    truncated: Sequence[int] = ()  # the players whom a time limit has just stopped
 
     def label(self) -> int:
         """The same number below 2**31, in any process, for turns that look the same."""
@@ -51,16 +53,15 @@ def _checksum(value: Any, start: int) -> int:
     return start
 
 
-class Dialect(ABC):
+class EnvApi(ABC):
     """Holds facts about an env, never the env."""
-
-    methods: tuple[str, ...]
-    """Those of the env that a step calls."""
 
     def __init__(self, action_spaces: Sequence[Any], observation_spaces: Sequence[Any]) -> None:
         self.players = len(action_spaces)
         self._ranges = [_action_range(space) for space in action_spaces]
-        self.actions = max(each.stop for each in self._ranges)
+        self.action_numbers = action_numbers(*action_spaces)
+        self.actions = len(self.action_numbers)
+        self._all_legal = [[each % self.actions for each in own] for own in self._ranges]
         self._spaces = observation_spaces
         first = observation_spaces[0]
         parts = parts_of(first)
@@ -70,7 +71,7 @@ class Dialect(ABC):
         self.observation_space = first if self._is_plain else _flat_space(observation_spaces)
 
     @abstractmethod
-    def reset(self, env: Any, seed: int) -> Turn: ...
+    def reset(self, env: Any, seed: int | None) -> Turn: ...
 
     @abstractmethod
     def step(self, env: Any, action: int) -> Turn: ...
@@ -98,20 +99,21 @@ class Dialect(ABC):
             observation[...] = seen
 
     def _legal(self, player: int, mask: Any) -> Sequence[int]:
-        everything = self._ranges[player]
+        everything = self._all_legal[player]
         if mask is None:
             return everything
-        legal: list[int] = (np.asarray(mask).ravel().nonzero()[0] + everything.start).tolist()
-        if legal and legal[-1] >= everything.stop:
+        marked = np.asarray(mask).ravel().nonzero()[0].tolist()
+        if marked and marked[-1] >= len(everything):
             raise UnfitEnvError("its action mask is longer than its action space")
+        legal = [everything[index] for index in marked] if everything[0] else marked
         return legal or everything  # with nothing allowed, the env must still take something
 
 
 def _action_range(space: Any) -> range:
-    if not isinstance(space, spaces.Discrete) or space.start < 0:
+    if not isinstance(space, spaces.Discrete):
         raise UnfitEnvError(
-            f"its actions are {space}, and a planner picks from a Discrete space with no negative "
-            "number; wrap it, for instance in gymnasium.wrappers.DiscretizeAction"
+            f"its actions are {space}, and a planner picks from a Discrete space; wrap it, for "
+            "instance in gymnasium.wrappers.DiscretizeAction"
         )
     return range(int(space.start), int(space.start + space.n))
 
@@ -124,19 +126,11 @@ def _flat_space(observation_spaces: Sequence[Any]) -> spaces.Box:
     return spaces.Box(-np.inf, np.inf, (size,), np.float32)
 
 
-def _mask_in(*holders: Any) -> Any:
-    for holder in holders:
-        if isinstance(holder, dict) and "action_mask" in holder:
-            return holder["action_mask"]
-    return None
-
-
 def _is_reward(reward: Any) -> bool:
     return isinstance(reward, np.ndarray | list | tuple) or bool(reward)
 
 
-class GymDialect(Dialect):
-    methods = ("step", "action_masks")
+class GymnasiumApi(EnvApi):
     READERS = ("_get_obs", "_get_ob", "_get_state", "_get_observation", "get_obs", "s", "state")
     """Gymnasium has no call for the present observation, but most envs have one of these."""
 
@@ -146,21 +140,21 @@ class GymDialect(Dialect):
         self.reader: str | None = None
         """The one of `READERS` that trial games have shown to be right."""
 
-    def reset(self, env: Any, seed: int) -> Turn:
+    def reset(self, env: Any, seed: int | None) -> Turn:
         observation, info = env.reset(seed=seed)
         return self._turn(env, observation, info, ())
 
     def step(self, env: Any, action: int) -> Turn:
-        observation, reward, terminated, truncated, info = env.step(action)
+        observation, reward, terminated, truncated, info = env.step(self.action_numbers[action])
         paid = ((0, reward),) if _is_reward(reward) else ()
         if terminated or truncated:
-            return Turn(NOBODY, (), observation, paid)
+            return Turn(NOBODY, (), observation, paid, truncated=() if terminated else (0,))
         return self._turn(env, observation, info, paid)
 
     def look(self, env: Any) -> Turn:
         observation = self.observe(env, 0)
         if self.moves_left(env) <= 0:
-            return Turn(NOBODY, (), observation)
+            return Turn(NOBODY, (), observation, truncated=(0,))
         return self._turn(env, observation, None, ())
 
     def observe(self, env: Any, player: int) -> Any:
@@ -174,10 +168,7 @@ class GymDialect(Dialect):
         return gym_moves_left(env)
 
     def _turn(self, env: Any, observation: Any, info: Any, paid: Any) -> Turn:
-        if self._has_masks:
-            mask = env.get_wrapper_attr("action_masks")()
-        else:
-            mask = _mask_in(observation, info)
+        mask = mask_of(env, observation, info) if self._has_masks else mask_in(observation, info)
         return Turn(0, self._legal(0, mask), observation, paid, (True,))
 
 
@@ -187,9 +178,7 @@ def gym_moves_left(env: Any, at_most: int | None = None) -> int:
     return int(min([*left, at_most] if at_most else left, default=MAX_MOVES_ALONE))
 
 
-class ZooDialect(Dialect):
-    methods = ("step", "observe")
-
+class PettingZooApi(EnvApi):
     def __init__(self, env: Any) -> None:
         self.agents = list(env.possible_agents)
         self._seats = {agent: seat for seat, agent in enumerate(self.agents)}
@@ -203,12 +192,12 @@ class ZooDialect(Dialect):
             [space["observation"] for space in shown] if self._is_nested else shown,
         )
 
-    def reset(self, env: Any, seed: int) -> Turn:
+    def reset(self, env: Any, seed: int | None) -> Turn:
         env.reset(seed=seed)
         return self.look(env)
 
     def step(self, env: Any, action: int) -> Turn:
-        env.step(action)
+        env.step(self.action_numbers[action])
         seats = self._seats
         paid = [(seats[agent], each) for agent, each in env.rewards.items() if _is_reward(each)]
         return self.look(env, paid)
@@ -216,16 +205,18 @@ class ZooDialect(Dialect):
     def look(self, env: Any, paid: Sequence[tuple[int, Any]] = ()) -> Turn:
         present, ended, cut = env.agents, env.terminations, env.truncations
         playing = [agent in present and not (ended[agent] or cut[agent]) for agent in self.agents]
+        truncated = [self._seats[agent] for agent in present if cut[agent] and not ended[agent]]
         if not any(playing):
-            return Turn(NOBODY, (), None, paid)
+            return Turn(NOBODY, (), None, paid, truncated=truncated)
         for _ in self.agents:
             if playing[self._seats[env.agent_selection]]:
                 break
             env.step(None)
         agent = env.agent_selection
         mover, seen = self._seats[agent], env.observe(agent)
-        legal = self._legal(mover, _mask_in(seen, env.infos.get(agent)))
-        return Turn(mover, legal, seen["observation"] if self._is_nested else seen, paid, playing)
+        legal = self._legal(mover, mask_in(seen, env.infos.get(agent)))
+        seen = seen["observation"] if self._is_nested else seen
+        return Turn(mover, legal, seen, paid, playing, truncated)
 
     def observe(self, env: Any, player: int) -> Any:
         seen = env.observe(self.agents[player])
