@@ -26,14 +26,25 @@ def register_game(
     *,
     parallel: bool = False,
     pettingzoo_defaults: Mapping[str, Any] | None = None,
+    title: str | None = None,
+    vector_reward_id: bool = False,
 ) -> None:
     """Name a game class, or a `module:Class` string, and register its env ids.
 
     `parallel` adds a PettingZoo parallel id. `pettingzoo_defaults` are settings of its ids alone.
+    The Gymnasium id is `planzoo/TITLE-v0`, by default with the name in CamelCase, and
+    `vector_reward_id` adds `planzoo/MOTITLE-v0`, whose reward is the vector of objectives.
     """
     check_registration("a game", name, factory, _games | dict.fromkeys(OUTSIDE))
     if name not in _games:
-        register_ids(name, parallel, pettingzoo_defaults or {})
+        register_ids(
+            name,
+            parallel,
+            pettingzoo_defaults or {},
+            factory=factory,
+            title=title,
+            vector_reward_id=vector_reward_id,
+        )
     _games[name] = factory
 
 
@@ -71,7 +82,7 @@ def make_game(spec: str | Game, /, **settings: Any) -> Game:
     return checked(factory(**with_tuples(factory, settings)))
 
 
-register_game("tictactoe", f"{__package__}.tictactoe:TicTacToe")
+register_game("tictactoe", f"{__package__}.tictactoe:TicTacToe", title="TicTacToe")
 register_game("coin_race", f"{__package__}.coin_race:CoinRace")
 register_game("go", f"{__package__}.go:Go")
 register_game(
@@ -79,5 +90,6 @@ register_game(
     f"{__package__}.platformer:Platformer",
     parallel=True,
     pettingzoo_defaults={"players": 2},
+    vector_reward_id=True,
 )
 register_game("random_tree", f"{__package__}.random_tree:RandomTree")

@@ -9,8 +9,6 @@ import pettingzoo
 from gymnasium.vector.utils import CloudpickleWrapper
 
 _WRAPPERS = f"{__name__.partition('.')[0]}.wrappers"
-_TITLES = {"tictactoe": "TicTacToe"}
-_WITH_VECTOR_REWARD_ID = ("platformer",)
 
 
 class RegisteredName(str):
@@ -28,7 +26,7 @@ def register_ids(
     parallel: bool,
     pettingzoo_defaults: Mapping[str, Any],
     *,
-    factory: Any = None,
+    factory: Any,
     title: str | None = None,
     vector_reward_id: bool = False,
 ) -> None:
@@ -39,13 +37,9 @@ def register_ids(
     if parallel:
         entry_point = f"{__package__}.parallel:ParallelGameEnv"
         pettingzoo.register("parallel", env_id, entry_point, kwargs=settings)
-    title = (
-        title
-        or _TITLES.get(name)
-        or "".join(word[:1].upper() + word[1:] for word in name.split("_"))
-    )
+    title = title or "".join(word[:1].upper() + word[1:] for word in name.split("_"))
     _register_with_gymnasium(title, game=game)
-    if vector_reward_id or name in _WITH_VECTOR_REWARD_ID:
+    if vector_reward_id:
         _register_with_gymnasium(f"MO{title}", game=game, vector_reward=True)
 
 
