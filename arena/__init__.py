@@ -1,11 +1,16 @@
-"""Matches, tournaments and ratings. The windows, in `play` and `replay`, import pygame."""
+"""Matches, tournaments, sweeps, grades and analyses. The windows are in `play` and `replay`."""
 
 from .analysis import Analysis, Candidate, analyze
-from .matches.fixtures import Fixture, Forfeit, GameResult
-from .matches.match import Match, MatchResult, play_match
+from .grades.grade import exploitability, grade
+from .grades.report import Grade, Mistake
+from .matches.match import Match, play_match
 from .matches.ratings import Rating, elo_ratings
+from .matches.results import Fixture, Forfeit, GameResult
+from .matches.summary import MatchResult, TournamentResult
 from .matches.tally import Tally
-from .matches.tournament import Tournament, TournamentResult, play_tournament
+from .matches.tournament import Tournament, play_tournament
+from .sweeps.summary import Combination, SweepResult
+from .sweeps.sweep import Sweep, play_sweep
 from .workers.dispatcher import WorkerLostError
 from .workers.jobs import Job, Workers
 from .workers.pool import LocalPool, Pool
@@ -14,16 +19,21 @@ from .workers.ray_pool import RayPool
 __all__ = [
     "Analysis",
     "Candidate",
+    "Combination",
     "Fixture",
     "Forfeit",
     "GameResult",
+    "Grade",
     "Job",
     "LocalPool",
     "Match",
     "MatchResult",
+    "Mistake",
     "Pool",
     "Rating",
     "RayPool",
+    "Sweep",
+    "SweepResult",
     "Tally",
     "Tournament",
     "TournamentResult",
@@ -31,6 +41,9 @@ __all__ = [
     "Workers",
     "analyze",
     "elo_ratings",
+    "exploitability",
+    "grade",
     "play_match",
+    "play_sweep",
     "play_tournament",
 ]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..envs import UsageError, game_names
+from ..envs.core.settings import describe_settings
 from ..envs.registry import game_factory
 from ..planners import agent_names
 from ..planners.registry import agent_factory
@@ -16,6 +17,8 @@ class Entry(NamedTuple):
     settings: dict[str, Any]
     """The settings that have a default, with it."""
     required: list[str]
+    ranges: dict[str, str]
+    help: dict[str, str]
 
 
 def list_games() -> list[Entry]:
@@ -30,13 +33,13 @@ def _describe(name: str, find: Callable[[str], Callable[..., object]]) -> Entry:
     try:
         factory = find(name)
     except (ImportError, UsageError) as error:
-        return Entry(name, f"Not available: {error}", {}, [])
-    summary = " ".join((inspect.getdoc(factory) or "").split("\n\n")[0].split())
-    parameters = [
-        each
-        for each in inspect.signature(factory).parameters.values()
-        if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
-    ]
-    settings = {each.name: each.default for each in parameters if each.default is not each.empty}
-    required = [each.name for each in parameters if each.default is each.empty]
-    return Entry(name, summary, settings, required)
+        return Entry(name, f"Not available: {error}", {}, [], {}, {})
+    rows = describe_settings(factory)
+    return Entry(
+        name,
+        " ".join((inspect.getdoc(factory) or "").split("\n\n")[0].split()),
+        {row.name: row.default for row in rows if not row.required},
+        [row.name for row in rows if row.required],
+        {row.name: row.range for row in rows if row.range},
+        {row.name: row.help for row in rows if row.help},
+    )

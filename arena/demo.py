@@ -1,4 +1,4 @@
-"""A tour of every game: a planner against a baseline, with a GIF of the first game."""
+"""The demo, for every game: a planner against a baseline, with a GIF of the first game."""
 
 import dataclasses
 from collections.abc import Generator
@@ -9,48 +9,49 @@ from ..envs import UsageError
 from ..envs.core.specs import split_spec
 from ..envs.files.storage import PathLike, prepare_folder
 from ..planners.networks.runtime import require_learn_extra
-from .matches.match import Match, MatchResult
+from .matches.match import Match
+from .matches.summary import MatchResult
 from .workers.pool import Pool, as_pool
 
 
-class Exhibit(NamedTuple):
+class DemoMatch(NamedTuple):
     game: str
     agents: tuple[str, ...]
     games: int
 
 
-class Shown(NamedTuple):
-    exhibit: Exhibit
+class DemoResult(NamedTuple):
+    demo: DemoMatch
     result: MatchResult
     gif: Path
 
 
 # The slowest come first, so that the workers finish together. Each game has one family of
 # planners, because each family is compiled anew for each game.
-TOUR = (
-    Exhibit("platformer:level=meadow", ("mcts:simulations=300",), 1),
-    Exhibit("go", ("mcts:simulations=1000", "uct:simulations=1000"), 4),
-    Exhibit("coin_race", ("expectiminimax", "random"), 60),
-    Exhibit("tictactoe", ("alphabeta", "random"), 100),
+MATCHES = (
+    DemoMatch("platformer:level=meadow", ("mcts:simulations=300",), 1),
+    DemoMatch("go", ("mcts:simulations=1000", "uct:simulations=1000"), 4),
+    DemoMatch("coin_race", ("expectiminimax", "random"), 60),
+    DemoMatch("tictactoe", ("alphabeta", "random"), 100),
 )
 WITH_NETWORKS = (
-    Exhibit("go", ("alphago:simulations=50", "mcts:simulations=1000"), 2),
-    Exhibit("coin_race", ("muzero:simulations=16", "random"), 10),
-    Exhibit("tictactoe", ("alphazero", "random"), 20),
+    DemoMatch("go", ("alphago:simulations=50", "mcts:simulations=1000"), 2),
+    DemoMatch("coin_race", ("muzero:simulations=16", "random"), 10),
+    DemoMatch("tictactoe", ("alphazero", "random"), 20),
 )
 
 
 @dataclasses.dataclass(frozen=True)
-class _Guide:
+class _DemoJob:
     folder: Path
 
-    def __call__(self, exhibit: Exhibit) -> Shown:
-        match = Match(exhibit.game, exhibit.agents, games=exhibit.games)
+    def __call__(self, demo: DemoMatch) -> DemoResult:
+        match = Match(demo.game, demo.agents, games=demo.games)
         result = match.play()
         assert match.first_record is not None
-        suffix = f"-{split_spec(exhibit.agents[0])[0]}" if exhibit in WITH_NETWORKS else ""
+        suffix = f"-{split_spec(demo.agents[0])[0]}" if demo in WITH_NETWORKS else ""
         gif = self.folder / f"{match.game.name}{suffix}.gif"
-        return Shown(exhibit, result, match.first_record.write_gif(gif, overwrite=True))
+        return DemoResult(demo, result, match.first_record.write_gif(gif, overwrite=True))
 
     def close(self) -> None:
         return
@@ -64,7 +65,7 @@ def why_no_networks() -> str | None:
     return None
 
 
-def tour(folder: PathLike, workers: int | Pool = 1) -> Generator[Shown, None, None]:
-    """Yield each exhibit as it ends. Its GIF replaces that of an earlier tour."""
-    exhibits = [*TOUR, *(() if why_no_networks() else WITH_NETWORKS)]
-    return as_pool(workers).run(_Guide(prepare_folder(folder)), exhibits)
+def run_demo(folder: PathLike, workers: int | Pool = 1) -> Generator[DemoResult, None, None]:
+    """Yield each match as it ends. Its GIF replaces that of an earlier run."""
+    demos = [*MATCHES, *(() if why_no_networks() else WITH_NETWORKS)]
+    return as_pool(workers).run(_DemoJob(prepare_folder(folder)), demos)

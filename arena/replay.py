@@ -7,14 +7,13 @@ import time
 import pygame
 
 from ..envs import Game
-from ..envs.files.records import GameRecord
-from ..envs.go.sgf import SgfGame
+from ..envs.files.records import Replayable
 from .windows.stage import Button, Stage
 
 _POLL_SECONDS = 0.005
 
 
-def replay(record: GameRecord | SgfGame, game: Game | None = None) -> None:
+def replay(record: Replayable, game: Game | None = None) -> None:
     """Open the window, and return once it is closed."""
     window = ReplayWindow(record, game or record.make_game())
     with contextlib.closing(window.stage.window):
@@ -24,7 +23,7 @@ def replay(record: GameRecord | SgfGame, game: Game | None = None) -> None:
 
 
 class ReplayWindow:
-    def __init__(self, record: GameRecord | SgfGame, game: Game) -> None:
+    def __init__(self, record: Replayable, game: Game) -> None:
         self._frames, self._view = record.frames(game), game.view()
         self._rate = game.traits.moves_per_second
         self._seats = "    ".join(record.credits(game))

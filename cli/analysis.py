@@ -94,7 +94,7 @@ def _source_of(game: str, at: int | None, number: int | None, trust: bool) -> tu
 
 def _print_analysis(found: "Analysis", top: int) -> None:
     from ..arena.analysis.columns import columns_of
-    from ..arena.analysis.report import value_text
+    from ..planners.display import value_text
 
     say(str(found.position).strip("\n") + "\n")
     say(found.verdict, "bold")

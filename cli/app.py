@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from . import analysis, contests, engine, replays, solve, tours, train, windows
+from . import analysis, contests, engine, grade, overview, replays, solve, train, windows
 from .options import TakesMoves
 
 MISTAKE = 2
@@ -22,15 +22,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(tours.demo)
-app.command("list")(tours.list_all)
+app.command()(overview.demo)
+app.command("list")(overview.list_all)
 app.command()(contests.match)
 app.command()(contests.tournament)
+app.command()(contests.sweep)
 app.command()(train.train)
 app.command()(train.imagine)
 app.command()(windows.play)
 app.command(cls=TakesMoves)(analysis.analyze)
 app.command(cls=TakesMoves)(solve.solve)
+app.command()(grade.grade)
 app.command()(replays.replay)
 app.command()(engine.gtp)
 

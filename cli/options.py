@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 GameSpec = Annotated[
     str, typer.Argument(metavar="GAME", help="A game's spec, such as go:board_size=13.")
 ]
+AgentSpec = Annotated[
+    str, typer.Argument(metavar="AGENT", help="An agent's spec, such as mcts:simulations=2000.")
+]
 AgentSpecs = Annotated[
     list[str],
     typer.Argument(metavar="AGENT...", help="Agents' specs, such as mcts:simulations=2000."),
@@ -29,9 +32,7 @@ GameNumber = Annotated[
     int | None,
     typer.Option("--game", metavar="N", help="Which game of an SGF collection, from 1."),
 ]
-Trust = Annotated[
-    bool, typer.Option("--trust", help="Let the record run the Python code that it names.")
-]
+Trust = Annotated[bool, typer.Option("--trust", help="Let the file run the code that it names.")]
 Moves = Annotated[
     list[str] | None,
     typer.Option(

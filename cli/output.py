@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 _UNBOUNDED_WIDTH = 100_000
-SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_LINES = 10
 _PLAIN_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "±": "+-"})
 
 
@@ -68,18 +68,35 @@ def progress_bar(
         disable=not (shown and console.is_terminal),
     )
     task = bar.add_task(printable(label), total=total, completed=done)
-    next_line = time.monotonic() + SECONDS_BETWEEN_LINES
+    next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
 
     def advance(_: object) -> None:
         nonlocal next_line
         bar.advance(task)
         if shown and not console.is_terminal and time.monotonic() > next_line:
             note(f"{label}: {bar.tasks[task].completed:.0f} of {total}")
-            next_line = time.monotonic() + SECONDS_BETWEEN_LINES
+            next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
 
     # Whatever a game or an agent prints must not land among the results.
     with bar, contextlib.redirect_stdout(sys.stderr):
         yield advance
+
+
+@contextlib.contextmanager
+def counter(first_label: str) -> Iterator[Callable[[str, int], None]]:
+    """Progress towards a total that nobody knows. A log gets lines, not a spinner."""
+    console = Console(stderr=True)
+    status = console.status(first_label)
+    next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+
+    def show(label: str, count: int) -> None:
+        nonlocal next_line
+        if time.monotonic() > next_line or console.is_terminal:
+            (status.update if console.is_terminal else console.print)(Text(f"{count:,} {label}"))
+            next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+
+    with status if console.is_terminal else contextlib.nullcontext():
+        yield show
 
 
 def _text(text: str, style: str = "") -> Text:

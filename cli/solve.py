@@ -3,18 +3,14 @@
 import contextlib
 import itertools
 import sys
-import time
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.text import Text
 
 from .contests import INTERRUPTED
 from .options import AsJson, GameSpec, Moves, Overwrite
-from .output import SECONDS_BETWEEN_LINES, note, print_json, say
+from .output import counter, note, print_json, say
 
 if TYPE_CHECKING:
     from ..envs import Position
@@ -44,6 +40,7 @@ def solve(
 
     from ..arena.analysis.moves import play_moves
     from ..envs import Position, make_game
+    from ..envs.core.abilities import starts
     from ..envs.files.storage import prepare_new_file
     from ..planners.tables import solver
 
@@ -56,7 +53,7 @@ def solve(
             start = play_moves(start, moves, np.random.default_rng(0))
             note(f"{start}\n")
         try:
-            with _counter() as show:
+            with counter("Solving") as show:
                 table = solver.solve(
                     rules,
                     roots=None if moves is None else [start],
@@ -68,7 +65,7 @@ def solve(
         except KeyboardInterrupt:
             note("Interrupted, so there is no table.")
             raise typer.Exit(INTERRUPTED) from None
-        has_one_start = moves is not None or len(list(itertools.islice(rules.starts(), 2))) == 1
+        has_one_start = moves is not None or len(list(itertools.islice(starts(rules), 2))) == 1
         entry = table.probe(start) if has_one_start else None
     result = {"game": game, **table.summary(), "start": entry and entry._asdict(), "file": None}
     try:
@@ -107,20 +104,3 @@ def _print_result(result: dict[str, Any], start: "Position") -> None:
         say(f"The start is worth {entry['value']:.10g} to {player}, and best play {end}")
     if result["file"] is not None:
         note(f"The table is in {result['file']}")
-
-
-@contextlib.contextmanager
-def _counter() -> Iterator[Callable[[str, int], None]]:
-    """Progress towards a total that nobody knows. A log gets lines, not a spinner."""
-    console = Console(stderr=True)
-    status = console.status("Solving")
-    next_line = time.monotonic() + SECONDS_BETWEEN_LINES
-
-    def show(label: str, count: int) -> None:
-        nonlocal next_line
-        if time.monotonic() > next_line or console.is_terminal:
-            (status.update if console.is_terminal else console.print)(Text(f"{count:,} {label}"))
-            next_line = time.monotonic() + SECONDS_BETWEEN_LINES
-
-    with status if console.is_terminal else contextlib.nullcontext():
-        yield show

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 
-from .report import Candidate, value_text
+from ...planners.display import value_text
+from .report import Candidate
 
 
 def _doubt(candidate: Candidate) -> str:

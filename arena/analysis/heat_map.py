@@ -7,7 +7,8 @@ import numpy as np
 import pygame
 
 from ...envs.drawing import paint
-from .report import Analysis, Candidate, value_text
+from ...planners.display import value_text
+from .report import Analysis, Candidate
 
 BEST, MIDDLING, WORST = (72, 214, 186), (246, 214, 110), (232, 96, 120)
 UNLIKELY, LIKELIEST = (214, 224, 246), (84, 150, 255)

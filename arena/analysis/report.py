@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...envs import CHANCE, NOBODY, Position
+from ...envs.core.display import png
 from ...envs.core.specs import format_spec
 from ...envs.files.storage import PathLike
 from ...planners import Plan, SearchNode
+from ...planners.display import value_text
 from ...planners.search_node import Bound
 from .names import Namer, namer_at
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-
-_SIGNS = {"none": "", "at_most": "≤ ", "at_least": "≥ "}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +40,7 @@ class Candidate:
         return bool(self.visits or self.policy > 0 or not math.isnan(self.value))
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Analysis:
     """Values are the expected return of the player to move."""
 
@@ -146,21 +146,16 @@ class Analysis:
 
         return sheet.save(self.picture(), file)
 
+    def _repr_png_(self) -> bytes:
+        return png(self.picture())
+
+    def __repr__(self) -> str:
+        return f"<Analysis by {self.agent}: {self.verdict}>"
+
     def _node_dict(self, node: SearchNode, name: str | None, namer: Namer) -> dict[str, Any]:
         children = [self._node_dict(*each) for each in namer.children_of(node)]
         labels = {"name": name, "kind": self.kind_of(node)}
         return _plain(labels | vars(node) | {"children": children})
-
-
-def value_text(value: float, bound: Bound = "none", digits: int = 3) -> str:
-    """Signed, with about `digits` digits after the point or in all; empty for NaN."""
-    if math.isnan(value):
-        return ""
-    value = round(value, 9)  # a mean of wins and losses is seldom exactly 0
-    if value == 0 or abs(value) >= 1e7:
-        return f"{_SIGNS[bound]}{value + 0.0:.3g}"
-    places = max(0, digits + 1 - len(f"{abs(value):.0f}")) if value % 1 else 0
-    return f"{_SIGNS[bound]}{value:+z.{places}f}"
 
 
 def _plain(fields: dict[str, Any]) -> dict[str, Any]:

@@ -10,8 +10,9 @@ import pygame
 from ...envs import CHANCE, UsageError
 from ...envs.drawing import paint
 from ...planners import SearchNode
+from ...planners.display import value_text
 from .names import Namer, namer_at
-from .report import Analysis, value_text
+from .report import Analysis
 from .trees import nodes_along
 
 MOST_ROWS = 1000

@@ -7,11 +7,14 @@ from collections.abc import Sequence
 from ...envs import Game, Position, UsageError
 from ...envs.core.errors import check_seed
 from ...envs.core.specs import parse_settings, split_spec
-from ...planners import Agent, GTPAgent, agent_names, make_agent, register_agent
+from ...planners import Agent, GTPAgent, make_agent
 from ...planners.human import Human
 from ...planners.registry import agent_factory
+from .sources import AgentSources, agent_sources, is_built_in
 
-_OWN_AGENTS = "planzoo.planners."
+
+class SourceChangedError(UsageError):
+    """A file that an agent plays by was replaced in the middle of the work."""
 
 
 class Entrant:
@@ -19,35 +22,41 @@ class Entrant:
 
     def __init__(self, source: str | Agent) -> None:
         self._source = source
+        self.sources: AgentSources | None = None
+        """What a spec's agent plays by, as it was when it was first made."""
         self.seed = 0
         """The spec's own seed, which is mixed into the seed of each game."""
         if isinstance(source, Agent):
             self.spec, self.is_human = source.name, isinstance(source, Human)
             return
-        self._name, rest = split_spec(source)
-        self._factory = agent_factory(self._name)
+        name, rest = split_spec(source)
+        self._factory = agent_factory(name)  # so that one which workers can't get fails at once
         self.spec, self.is_human = source, self._factory is Human
         with contextlib.suppress(UsageError):  # some agents read the rest in their own way
             self.seed = check_seed(parse_settings(rest).get("seed")) or 0
 
-    def open(self) -> Agent:
+    def open(self, game: Game) -> Agent:
+        """The agent, which can play `game`. Every one that is made plays by the same files."""
         if isinstance(self._source, Agent):
+            self._source.check(game)
             return self._source
-        if self._name not in agent_names():  # a user's name, in a worker that hasn't seen it
-            register_agent(self._name, self._factory)
-        return make_agent(self._source)
+        with contextlib.ExitStack() as stack:
+            agent = make_agent(self._source)
+            stack.callback(agent.close)
+            agent.check(game)
+            if self.sources is None:
+                self.sources = agent_sources(self._source, agent)
+            elif is_built_in(agent) and agent_sources(self.spec, agent).files != self.sources.files:
+                raise SourceChangedError(
+                    f"a file of {self.spec} has changed since play began; play a copy of it"
+                )
+            stack.pop_all()
+        return agent
 
     def close(self, agent: Agent) -> None:
         """Close what `open` made. An agent given ready made stays its owner's."""
         if agent is not self._source:
             agent.close()
-
-    def check(self, game: Game) -> None:
-        agent = self.open()
-        try:
-            agent.check(game)
-        finally:
-            self.close(agent)
 
 
 def enter(game: Game, sources: Sequence[str | Agent]) -> list[Entrant]:
@@ -56,13 +65,13 @@ def enter(game: Game, sources: Sequence[str | Agent]) -> list[Entrant]:
         raise UsageError(f"agents must be a list, such as [{sources!r}, 'random']")
     entrants = [Entrant(source) for source in sources]
     for entrant in entrants:
-        entrant.check(game)
+        entrant.close(entrant.open(game))
     return entrants
 
 
 def warm_up(agent: Agent, position: Position) -> None:
     """Compile off the clock, by a search stopped at once. A user's agent gets no extra call."""
-    if type(agent).__module__.startswith(_OWN_AGENTS) and not isinstance(agent, Human | GTPAgent):
+    if is_built_in(agent) and not isinstance(agent, Human | GTPAgent):
         stop = threading.Event()
         stop.set()
         with contextlib.suppress(UsageError):  # a true refusal comes again with the move

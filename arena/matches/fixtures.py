@@ -8,24 +8,24 @@ import sys
 import time
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...envs import Episode, Game, UsageError
 from ...envs.core.errors import check_int
+from ...envs.core.game import Rewards
 from ...envs.core.openings import opening_move
 from ...envs.core.position import check_action, illegal_action
+from ...envs.files.identity import identify
 from ...envs.files.records import GameRecord
 from ...planners import Agent
 from ...planners.human import Human
 from ..workers.jobs import Workers
 from ..workers.pool import LocalPool, Pool, as_pool
-from .entrants import Entrant, warm_up
-
-Outcome: TypeAlias = Literal["win", "draw", "loss"]
+from .entrants import Entrant, SourceChangedError, warm_up
+from .results import Fixture, Forfeit, GameResult, Outcome
 
 MAX_GAMES = 1_000_000
 _OPENING_TRIES = 200
@@ -34,47 +34,11 @@ _TRIES = 2
 _ENDED_ITS_PROCESS = "its process ended while it chose a move"
 
 
-class Fixture(NamedTuple):
-    entrants: tuple[int, ...]
-    number: int
-    """Counts the games among these entrants, from 0."""
-
-    @property
-    def seating(self) -> tuple[int, ...]:
-        """The entrant in each seat. Everyone moves on by one seat a game."""
-        seats = len(self.entrants)
-        return tuple(self.entrants[(seat - self.number) % seats] for seat in range(seats))
-
-    @property
-    def deal(self) -> int:
-        """The games of one full rotation share their level, opening and stream of chance."""
-        return self.number // len(self.entrants)
-
-
-class Stretch(NamedTuple):
-    """The start of a fixture, which a worker plays on from where it paused."""
+class Prefix(NamedTuple):
+    """A fixture's first `moves` moves. A worker that has just played one fewer carries on."""
 
     fixture: Fixture
     moves: int
-
-
-class Forfeit(NamedTuple):
-    seat: int
-    reason: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class GameResult:
-    """Each tuple has one entry per seat."""
-
-    fixture: Fixture
-    outcomes: tuple[Outcome, ...]
-    returns: tuple[float, ...]
-    moves: tuple[int, ...]
-    seconds: tuple[float, ...]
-    fingerprint: str
-    """Equal for games with the same settings and history."""
-    forfeit: Forfeit | None = None
 
 
 class Played(NamedTuple):
@@ -100,10 +64,11 @@ class FixtureJob:
         self.entrants = entrants
         self.seed = check_int("seed", seed, 0, 2**64 - 1)
         self.openings = check_int("openings", openings, 0, game.traits.max_moves - 1)
+        self._rules = identify(game).code
         self._forfeits = forfeits
         self._gifs = gifs
         self._agents: dict[int, Agent] = {}
-        self._paused: tuple[Stretch, Iterator[Played]] | None = None
+        self._paused: tuple[Prefix, Iterator[Played]] | None = None
 
     def play(
         self, fixtures: Sequence[Fixture], workers: int | Pool
@@ -113,10 +78,10 @@ class FixtureJob:
         if not is_here and any(entrant.is_human for entrant in self.entrants):
             raise UsageError("human reads this terminal, so it can't play with several workers")
         if self._forfeits:
-            return contextlib.closing(self._play_through_losses(fixtures, pool))
+            return contextlib.closing(self._play_despite_crashes(fixtures, pool))
         return contextlib.closing(pool.run(self, fixtures))
 
-    def __call__(self, task: Fixture | Stretch) -> Played:
+    def __call__(self, task: Fixture | Prefix) -> Played:
         if isinstance(task, Fixture):
             self._paused = None
             return next(self._reports(task, every_move=False))
@@ -130,18 +95,21 @@ class FixtureJob:
         self._paused = task, reports
         return played
 
-    def _play_through_losses(
+    def _play_despite_crashes(
         self, fixtures: Sequence[Fixture], pool: Pool
     ) -> Generator[Played, None, None]:
-        deadly: list[Any] = []
+        fatal: list[Any] = []
         with pool.open(self) as workers:
-            yield from workers.run(fixtures, tries=_TRIES, on_lost=deadly.append)
-            for fixture in deadly:
+            yield from workers.run(fixtures, tries=_TRIES, on_lost=fatal.append)
+            for fixture in fatal:
                 yield _play_move_by_move(fixture, workers)
 
     def _reports(self, fixture: Fixture, every_move: bool) -> Iterator[Played]:
         """The finished game. With `every_move`, first how it ends if each mover's process does."""
-        episode, returns = self._deal(fixture.deal)
+        if self._rules and identify(self.game).code not in (self._rules, None):
+            raise SourceChangedError(f"{self.game.name} has been edited since play began")
+        episode, earned = self._deal(fixture.deal)
+        returns = None  # unless a forfeit decides them, they follow from what was earned
         seats = len(fixture.entrants)
         moves, seconds = [0] * seats, [0.0] * seats
         agents: dict[int, Agent] = {}
@@ -152,7 +120,7 @@ class FixtureJob:
             if every_move:
                 ended, fault = copy.copy(episode), Forfeit(seat, _ENDED_ITS_PROCESS)
                 penalty = np.array(ended.forfeit())
-                yield self._report(fixture, ended, penalty, moves, seconds, fault, None)
+                yield self._report(fixture, ended, earned, penalty, moves, seconds, fault, None)
             try:
                 if seat not in agents:
                     agents[seat] = self._seat(fixture, seat, episode)
@@ -161,29 +129,32 @@ class FixtureJob:
                 action = _checked(plan.action, episode, entrant.spec)
                 seconds[seat] += time.perf_counter() - started
             except (Exception, SystemExit) as error:
-                if not self._forfeits or entrant.is_human:
+                if not self._forfeits or entrant.is_human or isinstance(error, SourceChangedError):
                     raise
                 forfeit = Forfeit(seat, " ".join(f"{type(error).__name__}: {error}".split())[:500])
                 returns = np.array(episode.forfeit())
                 with contextlib.suppress(Exception):  # it starts its next game afresh
-                    self._dismiss(fixture.seating[seat])
+                    self._close_agent(fixture.seating[seat])
                 break
             moves[seat] += 1
             if plan.resigns:
                 resigned, returns = seat, np.array(episode.forfeit())
                 break
-            returns += episode.play(action).dot(episode.weights)
+            earned += episode.play(action)
         people = [agent for agent in agents.values() if isinstance(agent, Human)]
         if people and forfeit is None and resigned is None:
             people[0].show(episode.position())
         elif people and resigned is not None:
             print(f"{self.game.traits.player_name(resigned)} resigns.", file=sys.stderr)
-        yield self._report(fixture, episode, returns, moves, seconds, forfeit, resigned)
+        if returns is None:
+            returns = earned @ episode.weights
+        yield self._report(fixture, episode, earned, returns, moves, seconds, forfeit, resigned)
 
     def _report(
         self,
         fixture: Fixture,
         episode: Episode,
+        earned: Rewards,
         returns: NDArray[np.float64],
         moves: list[int],
         seconds: list[float],
@@ -206,25 +177,28 @@ class FixtureJob:
             seconds=tuple(seconds),
             fingerprint=hashlib.sha256(f"{record.spec}{record.history}".encode()).hexdigest()[:16],
             forfeit=forfeit,
+            level=_level_of(episode.game, self.game),
+            length=_length_of(episode, moves, self.openings),
+            objectives=tuple(map(tuple, earned.tolist())),
         )
         gif = record.gif(episode.game) if fixture.number in self._gifs else None
         return Played(result, record, gif)
 
     def close(self) -> None:
         with contextlib.ExitStack() as stack:
-            for index in self._agents:
-                stack.callback(self._dismiss, index)
+            for index in list(self._agents):
+                stack.callback(self._close_agent, index)
 
-    def _deal(self, deal: int) -> tuple[Episode, NDArray[np.float64]]:
+    def _deal(self, deal: int) -> tuple[Episode, Rewards]:
         """An episode past its random opening, and what that earned."""
         random = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(_DEAL, deal)))
         for _ in range(_OPENING_TRIES):
             episode = Episode.begin(self.game, random)
-            returns = np.zeros(self.game.player_count)
+            earned = np.zeros((self.game.player_count, self.game.objective_count))
             while episode.moves < self.openings and not episode.is_over:
-                returns += episode.play(opening_move(episode, random)).dot(episode.weights)
+                earned += episode.play(opening_move(episode, random))
             if not (episode.is_over and self.openings):
-                return episode, returns
+                return episode, earned
         raise UsageError(
             f"{self.openings} random moves all but always end {self.game.name}; use fewer openings"
         )
@@ -233,27 +207,44 @@ class FixtureJob:
         index = fixture.seating[seat]
         entrant = self.entrants[index]
         if index not in self._agents:
-            self._agents[index] = entrant.open()
+            self._agents[index] = entrant.open(self.game)
             warm_up(self._agents[index], episode.position())
         key = (_AGENT, fixture.number, seat, *fixture.entrants, entrant.seed)
         seed = np.random.SeedSequence(self.seed, spawn_key=key).generate_state(1)[0]
         self._agents[index].reset(int(seed))
         return self._agents[index]
 
-    def _dismiss(self, index: int) -> None:
+    def _close_agent(self, index: int) -> None:
         self.entrants[index].close(self._agents.pop(index))
 
 
-def _play_move_by_move(fixture: Fixture, workers: Workers[Fixture | Stretch, Played]) -> Played:
+def _play_move_by_move(fixture: Fixture, workers: Workers[Fixture | Prefix, Played]) -> Played:
     """Finds which agent ends the workers of a fixture. That one forfeits."""
-    (played,) = workers.run([Stretch(fixture, 0)])
+    (played,) = workers.run([Prefix(fixture, 0)])
     while (forfeit := played.result.forfeit) and forfeit.reason == _ENDED_ITS_PROCESS:
-        stretch = Stretch(fixture, sum(played.result.moves) + 1)
-        survived = list(workers.run([stretch], tries=_TRIES, on_lost=lambda _: None))
+        prefix = Prefix(fixture, sum(played.result.moves) + 1)
+        survived = list(workers.run([prefix], tries=_TRIES, on_lost=lambda _: None))
         if not survived:
             break
         (played,) = survived
     return played
+
+
+def _level_of(played: Game, asked: Game) -> int | str | None:
+    """The level's name or seed, or else whatever setting the episode drew."""
+    settings = played.settings
+    drawn = [name for name in settings if name not in asked.settings]
+    for name in ("level", "level_seed", *drawn):
+        if isinstance(level := settings.get(name), int | str):
+            return level
+    return None
+
+
+def _length_of(episode: Episode, moves: list[int], openings: int) -> int:
+    """Moves, or where all move at once, turns."""
+    if episode.game.traits.simultaneous:
+        return max(moves) + openings // len(moves)
+    return episode.moves
 
 
 def _checked(action: int, episode: Episode, name: str) -> int:

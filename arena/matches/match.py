@@ -1,79 +1,27 @@
 """A match: one agent a seat, with the seats rotating from game to game."""
 
+import pkgutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ...envs import Game, UsageError, make_game
 from ...envs.core.errors import check_int
-from ...envs.core.specs import format_spec
 from ...envs.files.records import GameRecord, check_recordable
 from ...envs.files.storage import PathLike, prepare_folder, write_file
-from ...envs.go import Go
-from ...envs.go.sgf import SgfGame
 from ...planners import Agent
 from ..workers.pool import Pool
 from .entrants import enter
-from .fixtures import MAX_GAMES, Fixture, FixtureJob, GameResult
-from .tally import Tally
-
-_SUFFIXES = (".json", ".gif", ".sgf")
-
-
-@dataclass(frozen=True, kw_only=True)
-class MatchResult:
-    """The finished games of a match. `tally` adds them up for one agent."""
-
-    game: str
-    agents: tuple[str, ...]
-    seed: int
-    openings: int
-    results: tuple[GameResult, ...]
-
-    @property
-    def games(self) -> int:
-        return len(self.results)
-
-    @property
-    def seats(self) -> int:
-        return len(self.agents)
-
-    @property
-    def distinct_games(self) -> int:
-        return len({result.fingerprint for result in self.results})
-
-    def tally(self, agent: int, seat: int | None = None) -> Tally:
-        """The results of the agent at this place in the list, in all seats or in one."""
-        agent = check_int("agent", agent, 0, len(self.agents) - 1)
-        if seat is None:
-            return Tally.of(agent, self.results)
-        seat = check_int("seat", seat, 0, self.seats - 1)
-        return Tally.of(
-            agent, (each for each in self.results if each.fixture.seating[seat] == agent)
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        seats = range(self.seats)
-        return {
-            "game": self.game,
-            "seed": self.seed,
-            "openings": self.openings,
-            "games": self.games,
-            "distinct_games": self.distinct_games,
-            "agents": [
-                {
-                    "spec": spec,
-                    **self.tally(agent).to_dict(),
-                    "by_seat": [self.tally(agent, seat).to_dict() for seat in seats],
-                }
-                for agent, spec in enumerate(self.agents)
-            ],
-        }
+from .fixtures import MAX_GAMES, FixtureJob
+from .results import Fixture, GameResult
+from .summary import MatchResult
 
 
 class Match:
-    """Checks everything as it is made. After Ctrl-C, `result` still has the finished games."""
+    """Games with one agent a seat, the seats rotating.
+
+    Everything is checked as it is made. After Ctrl-C, `result` still has the finished games.
+    """
 
     def __init__(
         self,
@@ -99,6 +47,8 @@ class Match:
         self.fixtures = [Fixture(tuple(range(seats)), number) for number in numbers]
         gifs = range(0) if record is None else numbers
         self._job = FixtureJob(self.game, self.entrants, seed=seed, openings=openings, gifs=gifs)
+        # A game may name classes that store its records in formats of its own, by suffix.
+        self._formats: dict[str, str] = getattr(self.game, "record_formats", {})
         self._folder = None if record is None else self._prepare(record, numbers)
         self._results: dict[Fixture, GameResult] = {}
         self.first_record: GameRecord | None = None
@@ -121,25 +71,23 @@ class Match:
 
     @property
     def result(self) -> MatchResult:
-        return MatchResult(
-            game=format_spec(self.game.name, self.game.settings),
-            agents=tuple(entrant.spec for entrant in self.entrants),
-            seed=self._job.seed,
-            openings=self._job.openings,
-            results=tuple(self._results[fixture] for fixture in sorted(self._results)),
-        )
+        specs = [entrant.spec for entrant in self.entrants]
+        results = [self._results[fixture] for fixture in sorted(self._results)]
+        return MatchResult.of(self.game, specs, self._job.seed, self._job.openings, results)
 
     def _write(self, stem: Path, record: GameRecord, gif: bytes) -> None:
         record.save(stem.with_suffix(".json"))
         write_file(stem.with_suffix(".gif"), gif)
-        if isinstance(self.game, Go):
-            SgfGame.of(record, self.game).save(stem.with_suffix(".sgf"))
+        for suffix, writer in self._formats.items():
+            pkgutil.resolve_name(writer).of(record, self.game).save(stem.with_suffix(suffix))
 
     def _prepare(self, record: PathLike, numbers: range) -> Path:
         check_recordable(self.game)
         folder = prepare_folder(record)
         for number in numbers:
-            for file in (folder / f"{_stem(number)}{suffix}" for suffix in _SUFFIXES):
+            for file in (
+                folder / f"{_stem(number)}{suffix}" for suffix in (".json", ".gif", *self._formats)
+            ):
                 if file.exists():
                     raise UsageError(f"{file} already exists; record into another folder")
         return folder

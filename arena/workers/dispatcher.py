@@ -1,4 +1,4 @@
-"""Deals tasks to workers, wherever they run, and replaces those that are lost."""
+"""Assigns tasks to workers, wherever they run, and replaces those that are lost."""
 
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Hashable, Iterable
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from ...envs.core.errors import UsageError, check_int
-from .jobs import ROLL_CALL, Job, Result, Task, pack, unpack_reply
+from .jobs import PING, Job, Result, Task, pack, pack_job, unpack_reply
 
 Worker = TypeVar("Worker", bound=Hashable)
 
@@ -21,7 +21,7 @@ class Loss(NamedTuple):
     cause: str
 
 
-class Site(Protocol[Worker]):
+class Backend(Protocol[Worker]):
     """Where workers run. Each worker is a `JobHost`, with at most one request under way."""
 
     def start(self) -> Worker: ...
@@ -38,24 +38,24 @@ class Site(Protocol[Worker]):
 
 
 @dataclass
-class _Order(Generic[Task]):
+class _Assignment(Generic[Task]):
     place: int
     task: Task
     losses: int = 0
 
 
-class Crew(Generic[Task, Result]):
-    """Workers start as tasks call for them, and get one only after answering a roll call.
+class Dispatcher(Generic[Task, Result]):
+    """Workers start as tasks call for them, and get one only after answering a ping.
 
     So a loss counts against a task only if its worker was alive just before.
     """
 
-    def __init__(self, job: Job[Task, Result], site: Site[Any], size: int) -> None:
-        self._packed_job = pack(job)
-        self._site, self._size = site, size
-        self._called: set[Hashable] = set()
+    def __init__(self, job: Job[Task, Result], backend: Backend[Any], size: int) -> None:
+        self._packed_job = pack_job(job)
+        self._backend, self._size = backend, size
+        self._pinged: set[Hashable] = set()
         self._idle: list[Hashable] = []
-        self._busy: dict[Hashable, _Order[Task]] = {}
+        self._busy: dict[Hashable, _Assignment[Task]] = {}
         self._holding_job: set[Hashable] = set()
         self._last_at: dict[int, Hashable] = {}
         self._failed_starts = 0
@@ -71,38 +71,38 @@ class Crew(Generic[Task, Result]):
         check_int("tries", tries, 1)
         if self._is_running:
             raise UsageError("these workers are still in a round; finish or close that one first")
-        waiting = deque(_Order(place, task) for place, task in enumerate(tasks))
+        waiting = deque(_Assignment(place, task) for place, task in enumerate(tasks))
         self._is_running = True
         try:
             while waiting or self._busy:
-                self._deal(waiting)
-                worker, reply = self._site.receive([*self._busy, *self._called])
-                order = self._busy.pop(worker, None)
-                self._called.discard(worker)
+                self._assign(waiting)
+                worker, reply = self._backend.receive([*self._busy, *self._pinged])
+                assignment = self._busy.pop(worker, None)
+                self._pinged.discard(worker)
                 if isinstance(reply, Loss):
-                    self._write_off(worker, reply, had_task=order is not None)
-                    if order is not None:
-                        _try_again(order, reply, waiting, tries, on_lost)
+                    self._drop(worker, reply, had_task=assignment is not None)
+                    if assignment is not None:
+                        _try_again(assignment, reply, waiting, tries, on_lost)
                     continue
                 self._idle.append(worker)
                 self._failed_starts = 0
-                if order is not None:
+                if assignment is not None:
                     result = unpack_reply(reply)
                     self._holding_job.add(worker)
-                    self._deal(waiting)  # the workers carry on while the caller has the result
+                    self._assign(waiting)  # the workers carry on while the caller has the result
                     yield result
         finally:
             self._is_running = False
             stopped, self._busy = list(self._busy), {}
             self._holding_job.difference_update(stopped)
-            self._site.stop((), stopped)
+            self._backend.stop((), stopped)
 
     def close(self) -> None:
-        idle, others = self._idle, [*self._busy, *self._called]
-        self._idle, self._busy, self._called, self._is_closed = [], {}, set(), True
-        self._site.stop(idle, others)
+        idle, others = self._idle, [*self._busy, *self._pinged]
+        self._idle, self._busy, self._pinged, self._is_closed = [], {}, set(), True
+        self._backend.stop(idle, others)
 
-    def _deal(self, waiting: deque[_Order[Task]]) -> None:
+    def _assign(self, waiting: deque[_Assignment[Task]]) -> None:
         if self._is_closed:
             raise UsageError("these workers are closed; run tasks inside `with pool.open(job)`")
         while waiting and self._idle:
@@ -114,38 +114,38 @@ class Crew(Generic[Task, Result]):
             request = pack((None if has_job else self._packed_job, waiting[0].task))
             self._idle.remove(worker)
             self._busy[worker] = waiting.popleft()
-            self._site.send(worker, request)
-        while len(self._called) < min(len(waiting), self._size - len(self._busy)):
-            self._call(self._site.start())
+            self._backend.send(worker, request)
+        while len(self._pinged) < min(len(waiting), self._size - len(self._busy)):
+            self._ping(self._backend.start())
 
-    def _call(self, worker: Hashable) -> None:
-        self._called.add(worker)
-        self._site.send(worker, ROLL_CALL)
+    def _ping(self, worker: Hashable) -> None:
+        self._pinged.add(worker)
+        self._backend.send(worker, PING)
 
-    def _write_off(self, worker: Hashable, loss: Loss, had_task: bool) -> None:
-        self._site.stop((), [worker])
+    def _drop(self, worker: Hashable, loss: Loss, had_task: bool) -> None:
+        self._backend.stop((), [worker])
         self._failed_starts += not (had_task or worker in self._holding_job)
         self._holding_job.discard(worker)
         if self._failed_starts > self._size + 1:
             raise WorkerLostError(f"workers keep ending before their first task: {loss.cause}")
         while self._idle:  # a whole machine may have gone
-            self._call(self._idle.pop())
+            self._ping(self._idle.pop())
 
 
 def _try_again(
-    order: _Order[Task],
+    assignment: _Assignment[Task],
     loss: Loss,
-    waiting: deque[_Order[Task]],
+    waiting: deque[_Assignment[Task]],
     tries: int,
     on_lost: Callable[[Task], object] | None,
 ) -> None:
-    order.losses += 1
-    if order.losses < tries:
-        waiting.appendleft(order)
+    assignment.losses += 1
+    if assignment.losses < tries:
+        waiting.appendleft(assignment)
     elif on_lost is not None:
-        on_lost(order.task)
+        on_lost(assignment.task)
     else:
-        task = repr(order.task)
+        task = repr(assignment.task)
         shown = task if len(task) <= 80 else f"{task[:77]}..."
         raise WorkerLostError(
             f"the task {shown} ended each worker that took it, {tries} in all. "

@@ -1,5 +1,6 @@
 """A job, the workers that hold copies of it, and the bytes that pass between the two."""
 
+import contextlib
 import pickle
 import traceback
 from collections.abc import Callable, Generator, Iterable
@@ -8,14 +9,19 @@ from typing import Any, Protocol, TypeVar
 import cloudpickle
 
 from ...envs.core.errors import UsageError
+from ...envs.registry import register_game, registered_games
+from ...planners.registry import register_agent, registered_agents
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 Task_contra = TypeVar("Task_contra", contravariant=True)
 Result_co = TypeVar("Result_co", covariant=True)
 
-ROLL_CALL = b""
+PING = b""
 """A request that a worker only has to echo."""
+
+
+_REGISTRIES: Any = ((registered_games, register_game), (registered_agents, register_agent))
 
 
 class Job(Protocol[Task_contra, Result_co]):
@@ -52,12 +58,12 @@ class JobHost:
         self._job: Job[Any, Any] | None = None
 
     def answer(self, request: bytes) -> bytes:
-        if request == ROLL_CALL:
+        if request == PING:
             return request
         try:
             packed_job, task = pickle.loads(request)
             if self._job is None:
-                self._job = pickle.loads(packed_job)
+                self._job = _unpack_job(packed_job)
             return bytes(cloudpickle.dumps((self._job(task), None)))
         except Exception as error:
             return bytes(cloudpickle.dumps((None, _portable(error))))
@@ -76,6 +82,26 @@ def pack(value: object) -> bytes:
             f"the game or an agent can't be sent to other processes ({error}); "
             "name agents by spec, or use one worker"
         ) from error
+
+
+def pack_job(job: object) -> bytes:
+    """With the registered games and agents, so that a spec means the same in every worker."""
+    registrations = []
+    for place, (registered, _) in enumerate(_REGISTRIES):
+        for name, factory in registered().items():
+            with contextlib.suppress(UsageError):  # the job may have no use for it
+                registrations.append((place, name, pack(factory)))
+    return pack((registrations, pack(job)))
+
+
+def _unpack_job(packed: bytes) -> Any:
+    registrations, job = pickle.loads(packed)
+    for place, name, factory in registrations:
+        registered, register = _REGISTRIES[place]
+        if name not in registered():
+            with contextlib.suppress(ImportError, AttributeError):
+                register(name, pickle.loads(factory))
+    return pickle.loads(job)
 
 
 def unpack_reply(reply: bytes) -> Any:

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from typing import Generic
 
 from ...envs.core.errors import UsageError, check_choice, check_int
-from .dispatcher import TRIES, Crew
+from .dispatcher import TRIES, Dispatcher
 from .jobs import Job, Result, Task, Workers
 from .processes import Processes
 
@@ -46,7 +46,7 @@ class LocalPool(Pool):
     def open(self, job: Job[Task, Result]) -> AbstractContextManager[Workers[Task, Result]]:
         if self.workers == 1:
             return contextlib.closing(_ThisProcess(job))
-        return contextlib.closing(Crew(job, Processes(self._start_method), self.workers))
+        return contextlib.closing(Dispatcher(job, Processes(self._start_method), self.workers))
 
 
 class _ThisProcess(Generic[Task, Result]):

@@ -90,7 +90,7 @@ class _RemoteHost(JobHost):
 
 
 class Actors:
-    """Ray restarts and retries nothing: a `Crew` does, and knows which task is to blame."""
+    """Ray restarts and retries nothing: a `Dispatcher` does, and knows which task is to blame."""
 
     def __init__(self) -> None:
         self._actor_class: Any = ray.remote(num_cpus=1, max_restarts=0)(_RemoteHost)

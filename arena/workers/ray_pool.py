@@ -1,11 +1,11 @@
 """A pool whose workers run on a Ray cluster."""
 
 import contextlib
-import importlib.util
 from contextlib import AbstractContextManager
 
 from ...envs.core.errors import UsageError, check_int
-from .dispatcher import Crew
+from ...envs.core.extras import require
+from .dispatcher import Dispatcher
 from .jobs import Job, Result, Task, Workers
 from .pool import Pool
 
@@ -21,8 +21,7 @@ class RayPool(Pool):
     def __init__(self, address: str, workers: int | None = None) -> None:
         if workers is not None:
             workers = check_int("workers", workers, 1, MAX_WORKERS)
-        if importlib.util.find_spec("ray") is None:
-            raise UsageError('a cluster needs Ray; run pip install "planzoo[cluster]"')
+        require("cluster", "a cluster", "ray")
         from . import ray_actors
 
         ray_actors.connect(address)
@@ -38,7 +37,7 @@ class RayPool(Pool):
         from . import ray_actors
 
         ray_actors.connect(self.address)
-        return contextlib.closing(Crew(job, ray_actors.Actors(), self.workers))
+        return contextlib.closing(Dispatcher(job, ray_actors.Actors(), self.workers))
 
     def close(self) -> None:
         """Leave the cluster, unless the caller had joined it with a `ray.init` of its own."""

@@ -189,7 +189,10 @@ def encode_document(kind: str, version: int, fields: Mapping[str, Any]) -> bytes
         lines = [f" {json.dumps(key)}: {to_json(value)}" for key, value in document.items()]
     except (TypeError, ValueError) as error:
         raise UsageError(f"can't store this {kind} as JSON: {error}") from error
-    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+    content = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+    if len(content) > MAX_DOCUMENT_BYTES:  # it couldn't be read again
+        raise UsageError(f"can't store this {kind}: it takes over {MAX_DOCUMENT_BYTES >> 20} MiB")
+    return content
 
 
 def to_json(value: Any) -> str:

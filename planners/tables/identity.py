@@ -1,38 +1,29 @@
 """Which game a table is for."""
 
+import dataclasses
 import hashlib
-import json
-from dataclasses import dataclass
-from typing import Any
 
 from ...envs import Game
 from ...envs.bridges.tables import TableGame
-from ...envs.core.game import declared_name
-from ...envs.core.specs import format_spec
-from ...envs.files.storage import to_json
+from ...envs.core import abilities
+from ...envs.files import identity
+from ...envs.files.identity import Identity
 
-
-@dataclass(frozen=True)
-class Identity:
-    name: str
-    settings: dict[str, Any]
-
-    def __str__(self) -> str:
-        return format_spec(self.name, self.settings)
+_NOT_IN_A_TABLE = frozenset(
+    ("observe", "evaluate", "margin", "rollout_action", "rate_actions", "symmetries", "starts")
+)
 
 
 def identify(game: Game) -> Identity:
-    """The same wherever the game's file lies, and whatever its `start_settings` are."""
-    ignored = game.start_settings
-    settings = {key: _plain(value) for key, value in game.settings.items() if key not in ignored}
-    if isinstance(game, TableGame):  # a live env has no settings, and a map may be drawn at random
-        transitions = b"".join(column.tobytes() for column in game.table)
-        settings["transitions"] = hashlib.blake2b(transitions, digest_size=8).hexdigest()
-    return Identity(declared_name(game), settings)
-
-
-def _plain(value: Any) -> Any:
-    try:
-        return json.loads(to_json(value))
-    except (TypeError, ValueError):
-        return repr(value)
+    """The same wherever the game's files lie, and whatever its `start_settings` are."""
+    found = identity.identify(game, _NOT_IN_A_TABLE.union(abilities.start_settings(game)))
+    if not isinstance(game, TableGame):
+        return found
+    # A live env has no settings, and a map may be drawn at random.
+    columns = b"".join(column.tobytes() for column in game.table)
+    transitions = {"transitions": hashlib.blake2b(columns, digest_size=8).hexdigest()}
+    return dataclasses.replace(
+        found,
+        settings={**found.settings, **transitions},
+        content={**(found.content or {}), **transitions},
+    )

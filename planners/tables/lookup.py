@@ -6,6 +6,7 @@ import numpy as np
 
 from ...envs import Game
 from ...envs.compiling import by_reference
+from ...envs.core.abilities import table_key
 from ...envs.core.game import State
 from ..buffers import Column
 
@@ -31,7 +32,7 @@ def look_up(game: Game, lookup: Lookup, state: State) -> int:
     """The entry of a state in which the game isn't over, or `MISSING`."""
     if lookup.size == 0:
         return MISSING
-    key = game.table_key(state)
+    key = table_key(game, state)
     entry, width = 0, lookup.size
     while width > 1:
         half = width // 2

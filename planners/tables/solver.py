@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...envs import Game, UsageError, make_game, position_of
+from ...envs.core import abilities
 from ...envs.core.errors import check_float, check_int
 from ...envs.core.game import State
 from ...envs.core.traits import Weights
@@ -21,7 +22,6 @@ from .table import EndgameTable
 
 MAX_POSITIONS = 10_000_000
 MEMORY_MB = 4000
-"""Default limits on positions are divided by this for a game that runs as plain Python."""
 
 
 def obstacle(game: Game) -> str | None:
@@ -69,7 +69,7 @@ def solve(
         check_float("memory_mb", memory_mb, 1, MOST_MEMORY_MB),
     )
     effort = Effort(progress, stop or threading.Event())
-    states = game.starts() if roots is None else _states_of(game, roots)
+    states = abilities.starts(game) if roots is None else _states_of(game, roots)
     try:
         graph, keys = Explorer(game, *limits).explore(states, effort)
         if graph.size == END + 1:

@@ -6,20 +6,18 @@ import math
 import tokenize
 import zipfile
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
 
 from ...envs import UsageError
+from ...envs.files.identity import Identity
 from ...envs.files.storage import PathLike, as_path, encode_document, reason_of, write_file
-from .identity import Identity
 
-if TYPE_CHECKING:
-    from .table import EndgameTable
-
-KIND, VERSION = "endgame table", 1
+KIND, VERSION = "endgame table", 2
 
 _HEADER = "header.json"
 _COLUMNS = {"keys": np.int64, "values": np.float64, "distances": np.int32, "gains": np.float64}
@@ -29,20 +27,16 @@ _DAMAGE = (
 )
 
 
-def write_table(file: PathLike, table: "EndgameTable", overwrite: bool) -> Path:
-    header = {
-        "game": table.game.name,
-        "settings": table.game.settings,
-        "weights": table.weights,
-        "tolerance": table.tolerance,
-    }
+def write_table(file: PathLike, table: Mapping[str, Any], overwrite: bool) -> Path:
+    """`table` has the fields of an `EndgameTable`."""
+    header = table["game"].to_fields() | {name: table[name] for name in ("weights", "tolerance")}
     content = io.BytesIO()
     # Members opened by name carry no date, so equal tables make equal files.
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with archive.open(_HEADER, "w") as member:
             member.write(encode_document(KIND, VERSION, header))
         for name in _COLUMNS:
-            if (column := getattr(table, name)) is not None:
+            if (column := table[name]) is not None:
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     npy.write_array(member, column, allow_pickle=False)
     return write_file(file, content.getvalue(), overwrite=overwrite)
@@ -95,5 +89,5 @@ def _read_fields(archive: zipfile.ZipFile, header: Any) -> dict[str, Any]:
         and 0 <= tolerance < math.inf
     ):
         raise ValueError("its parts don't fit together")
-    game = Identity(str(header["game"]), dict(header["settings"]))
+    game = Identity.from_fields(header)
     return {"game": game, "weights": weights, "tolerance": tolerance, **columns}

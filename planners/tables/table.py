@@ -1,6 +1,7 @@
 """An endgame table: the value of each position, and its distance to the end."""
 
 import math
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,12 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...envs import Game, Position, UsageError, position_of
+from ...envs.core import abilities
 from ...envs.core.referee import referee_of
+from ...envs.files.identity import HasContent, Identity, defaults_of
 from ...envs.files.storage import PathLike
 from ..agent import Plan, UnsuitableGameError
-from .identity import Identity, identify
+from .effort import Effort
+from .explorer import MOST_MEMORY_MB, Explorer, TooLargeError
+from .graph import END
+from .identity import identify
 from .lookup import MISSING, Lookup, look_up
-from .retrograde import ENDLESS
+from .retrograde import ENDLESS, Analysis
 from .storage import read_table, write_table
 
 
@@ -55,14 +61,16 @@ class EndgameTable:
         return cls(**read_table(file))
 
     def save(self, file: PathLike, *, overwrite: bool = False) -> Path:
-        return write_table(file, self, overwrite)
+        return write_table(file, vars(self), overwrite)
 
     @classmethod
     def join(cls, tables: Sequence["EndgameTable"]) -> Self:
         """One table from several of the same game, such as its different endgames."""
         first = tables[0]
         for table in tables:
-            if table.game != first.game or not np.array_equal(table.weights, first.weights):
+            if not (
+                table.game.agrees_with(first.game) and np.array_equal(table.weights, first.weights)
+            ):
                 raise UsageError(f"can't join {first} and {table}: their games or weights differ")
         keys, rows = np.unique(np.concatenate([each.keys for each in tables]), return_index=True)
 
@@ -70,7 +78,7 @@ class EndgameTable:
             return np.concatenate([getattr(table, name) for table in tables])[rows]
 
         return cls(
-            game=first.game,
+            game=next((each.game for each in tables if each.game.content is None), first.game),
             weights=first.weights,
             tolerance=max(table.tolerance for table in tables),
             keys=keys,
@@ -112,11 +120,34 @@ class EndgameTable:
         }
 
     def check(self, game: Game) -> None:
-        if identify(game) != self.game:
-            raise UnsuitableGameError(
-                f"that table is for {self.game}, not {identify(game)}; make another with "
-                "planzoo solve"
-            )
+        """Refuse a game with other settings, levels or rules than the table was made for."""
+        now = identify(game)
+        difference = self.game.difference(now, defaults_of(game))
+        if difference is None and self.game.content is None and not self._fits_level(game, now):
+            difference = "its level has changed"
+        if difference is not None:
+            problem = f"is for {self.game}, not {now}"
+            if difference.endswith("has changed"):
+                problem = f"disagrees with the rules of {now}, as {difference}"
+            raise UnsuitableGameError(f"that table {problem}; make another with planzoo solve")
+
+    def _fits_level(self, game: Game, now: Identity) -> bool:
+        """A file of version 1 has only its level's path, so the game is solved again to compare."""
+        if not isinstance(game, HasContent) or game.portable_settings == game.settings:
+            return True
+        fitting = vars(self).setdefault("_fitting", [])
+        if now not in fitting:
+            effort = Effort(None, threading.Event())
+            try:
+                explorer = Explorer(game, len(self), MOST_MEMORY_MB)
+                graph, keys = explorer.explore(abilities.starts(game), effort)
+            except TooLargeError:
+                return False
+            rewards, order = graph.rewards @ self.weights, np.argsort(keys[END + 1 :]) + END + 1
+            values = Analysis(graph, rewards, game.traits.max_moves, effort).solve().values[order]
+            if np.array_equal(keys[order], self.keys) and np.allclose(values, self.values):
+                fitting.append(now)
+        return now in fitting
 
     def lookup(self, game: Game, weights: NDArray[np.float64]) -> Lookup:
         """The table as a search reads it, once it is known to answer that search's question."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...envs import CHANCE, NOBODY, Game
 from ...envs.compiling import by_reference, outlined
+from ...envs.core.abilities import table_key
 from ...envs.core.randomness import mix
 from ..buffers import Column, Workspace, clear, copy_state, whole
 from .graph import END
@@ -89,7 +90,7 @@ def _admit(game: Game, found: Found, space: Workspace) -> int:
     mover = int(game.to_move(state))
     if mover == NOBODY:
         return END
-    key = int(game.table_key(state))
+    key = int(table_key(game, state))
     place = _place_of(found, key)
     node = whole(found.index[place])
     if node != END:

@@ -17,6 +17,28 @@ def untimed(match):
     return [dataclasses.replace(result, seconds=()) for result in match.results]
 
 
+def test_rows_have_each_agent_in_each_game():
+    match = play_match(Bids(2, rounds=3), [Always(1), Always(2)], games=2, openings=0)
+    assert [(row["number"], row["seat"], row["return"], row["result"]) for row in match.rows()] == [
+        (0, 0, 3, "loss"),
+        (0, 1, 6, "win"),
+        (1, 0, 6, "win"),
+        (1, 1, 3, "loss"),
+    ]
+    assert {(row["length"], row["moves"], row["level"]) for row in match.rows()} == {(6, 3, None)}
+
+
+def test_a_row_names_its_level_and_its_objectives_add_up_to_its_return():
+    match = Match("platformer:time_limit=1", ["random"], games=3)
+    rows, traits = match.play().rows(), match.game.traits
+    assert len({row["level"] for row in rows}) == 3
+    assert rows[0]["level"] == match.first_record.settings["level_seed"]
+    assert rows[0]["length"] == len(match.first_record.history)
+    for row in rows:
+        totals = [row[name] for name in traits.objectives]
+        assert totals @ traits.weight_vector() == pytest.approx(row["return"])
+
+
 def test_random_play_matches_the_exact_odds():
     match = play_match("tictactoe", ["random", "random"], games=2000)
     first = match.tally(0, seat=0)

@@ -5,11 +5,14 @@ import subprocess
 import sys
 import threading
 
+import cloudpickle
 import pytest
 from pool_jobs import QUICK_START, Diary
 
 from planzoo.arena import LocalPool, WorkerLostError
-from planzoo.envs import UsageError
+from planzoo.arena.workers import processes
+from planzoo.envs import UsageError, make_game, register_game
+from planzoo.planners import make_agent, register_agent
 
 
 @pytest.fixture
@@ -106,3 +109,44 @@ def test_a_script_without_the_main_guard_is_told_so(tmp_path):
     )
     run = subprocess.run([sys.executable, script], capture_output=True, text=True, check=False)
     assert "before their first task" in run.stderr and "may lack `if __name__" in run.stderr
+
+
+class Delegates:
+    """Has a process of its own make a registered game's name."""
+
+    def __call__(self, spec):
+        with multiprocessing.get_context(QUICK_START).Pool(1) as helpers:
+            return helpers.apply(len, [make_game(spec).name]), make_agent("mine").name
+
+    def close(self):
+        pass
+
+
+def test_workers_know_registered_names_and_may_start_processes():
+    register_game("crosses", "planzoo.envs.tictactoe:TicTacToe")
+    register_agent("mine", "planzoo.planners:RandomAgent")
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    assert list(LocalPool(2).run(Delegates(), ["crosses"])) == [(len("tictactoe"), "random")]
+
+
+def test_no_more_workers_are_waited_on_at_once_than_windows_allows(tmp_path, monkeypatch):
+    def limited(connections, timeout):
+        assert len(connections) <= 2
+        return wait(connections, timeout)
+
+    wait = processes.wait
+    monkeypatch.setattr(processes, "wait", limited)
+    monkeypatch.setattr(processes, "_MOST_WAITED", 2)
+    tasks = ["meet1a", "meet1b", "meet2a", "meet2b", "once fatal"]
+    assert (
+        sorted(task for task, *_ in LocalPool(5, QUICK_START).run(Diary(tmp_path), tasks)) == tasks
+    )
+
+
+def test_a_script_that_leaves_its_workers_open_still_ends(tmp_path):
+    source = (
+        "from planzoo.arena import LocalPool\n"
+        f"results = LocalPool(2, {QUICK_START!r}).run(abs, [1, 2, 3])\n"
+        "next(results)\n"
+    )
+    subprocess.run([sys.executable, "-c", source], capture_output=True, check=True, timeout=200)

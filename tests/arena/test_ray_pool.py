@@ -108,4 +108,4 @@ def test_a_wrong_address_is_refused_at_once(cluster):
 def test_without_ray_the_install_command_is_given(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "ray", None)
     assert main(["match", "tictactoe", "random", "random", "--ray", f"{LOOPBACK}:1"]) == 2
-    assert 'pip install "planzoo[cluster]"' in capsys.readouterr().err
+    assert "needs ray; run pip install" in capsys.readouterr().err

@@ -45,7 +45,7 @@ def test_the_first_format_opens_however_an_editor_saved_it(encoding, tmp_path):
 @pytest.mark.parametrize(
     "change, message",
     [
-        ({"version": 2}, "upgrade planzoo"),
+        ({"version": 3}, "upgrade planzoo"),
         ({"format": "other"}, "no planzoo record"),
         ({"game": "chess"}, "unknown game"),
         ({"game": 3}, "game must be a name"),

@@ -53,7 +53,7 @@ class Bids(Game):
         pass
 
     def has_won(self, state, player):
-        return state[-1] == self.choices - 1
+        return self.to_move(state) == NOBODY and state[-1] == self.choices - 1
 
     def view(self):
         return Ticker(self) if self.at_once else super().view()

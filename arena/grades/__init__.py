@@ -1,0 +1,1 @@
+"""Exact grades of an agent in a game that is small enough to solve."""

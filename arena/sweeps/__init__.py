@@ -1,0 +1,1 @@
+"""Matches over every combination of some settings, with a table and a figure of the results."""
