@@ -8,7 +8,7 @@ from planzoo.envs import make_game
 from planzoo.planners import AlphaGo
 from planzoo.planners.guided.mixed_model import TurningGuide
 from planzoo.planners.networks.runtime import torch_threads
-from planzoo.training.algorithms.alphago.games import scenes_of
+from planzoo.training.algorithms.alphago.games import samples_of
 from planzoo.training.algorithms.alphago.losses import figures_on
 from planzoo.training.algorithms.alphago.records import read_records
 
@@ -16,9 +16,9 @@ from planzoo.training.algorithms.alphago.records import read_records
 def accuracy(policy, game, games):
     hits, rows = 0, np.arange(len(games.actions))
     for batch in np.array_split(rows, -(-len(rows) // 8)):
-        scenes = scenes_of(game, games, batch)
-        priors, _ = policy.evaluate([scenes.observations], scenes.masks)
-        hits += np.count_nonzero(priors.argmax(axis=1) == scenes.actions)
+        samples = samples_of(game, games, batch)
+        priors, _ = policy.evaluate([samples.observations], samples.masks)
+        hits += np.count_nonzero(priors.argmax(axis=1) == samples.actions)
     return hits / len(rows)
 
 

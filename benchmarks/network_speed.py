@@ -18,7 +18,7 @@ from run import compare, one_core
 from planzoo.envs import Position, make_game
 from planzoo.envs.go import features
 from planzoo.planners import AlphaGo
-from planzoo.planners.networks.convolution import Convolution
+from planzoo.planners.networks.winograd import Convolution
 
 POSITIONS, BATCHES = 384, (1, 8, 16, 64)
 

@@ -9,11 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .contests import INTERRUPTED
-from .options import GameSpec, Overwrite, RayAddress, Seed, Workers, make_pool
+from .options import GameSpec, Overwrite, RayAddress, Seed, Trust, Workers, make_pool
 from .output import note, progress_bar, say
 
 if TYPE_CHECKING:
     from ..training import Progress
+
+OwnNetwork = Annotated[
+    str | None,
+    typer.Option(metavar="python:FILE:CLASS", help="A network of your own, in place of ours."),
+]
 
 _PERCENT = 100
 _FIGURES = {
@@ -49,12 +54,14 @@ def train(
             metavar="DIR", help="For alphazero: a run to carry on from, or the shipped alphago."
         ),
     ] = None,
+    network: OwnNetwork = None,
     seed: Seed = 0,
     workers: Workers = None,
     ray: RayAddress = None,
     device: Annotated[
         str, typer.Option(help="cpu, cuda and so on; auto takes a GPU if any.")
     ] = "auto",
+    trust: Trust = False,
 ) -> None:
     """Train a learner, or go on with a run. Ctrl-C saves it."""
     from ..envs.core.specs import format_spec
@@ -66,7 +73,15 @@ def train(
         contextlib.closing(make_pool(workers, ray)) as pool,
     ):
         run = Run(
-            algorithm, game, out, seed=seed, device=device, records=records or (), start=start
+            algorithm,
+            game,
+            out,
+            seed=seed,
+            device=device,
+            records=records or (),
+            start=start,
+            network=network,
+            trusted=trust,
         )
         verb = f"Resuming at iteration {run.iteration}:" if run.iteration else "Training"
         note(f"{verb} {run.checkpoint.algorithm} on {run.checkpoint.game_spec}")
@@ -88,7 +103,12 @@ def train(
                 status = INTERRUPTED
     if len(run.curve) > 1:
         say(f"Untrained: {_describe(run.curve[0])}\nTrained:   {_describe(run.curve[-1])}")
-    agent = format_spec(run.checkpoint.algorithm, {"checkpoint": str(out)})
+    own = (
+        {"network": network or f"python:FILE:{name}"}
+        if (name := run.checkpoint.design.module)
+        else {}
+    )
+    agent = format_spec(run.checkpoint.algorithm, {"checkpoint": str(out), **own})
     kept = "weights, curve.png" if run.curve else "weights"
     say(f"The {kept} and TensorBoard's logs are in {out}. Play {shlex.quote(agent)}")
     raise typer.Exit(status)
@@ -103,6 +123,7 @@ def imagine(
     at: Annotated[int | None, typer.Option(help="The first move; by default near the end.")] = None,
     steps: Annotated[int, typer.Option(help="How many moves to imagine.")] = 7,
     seed: Seed = 0,
+    network: OwnNetwork = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Draw the rewards and values that MuZero imagines, beside what then happens."""
@@ -113,7 +134,7 @@ def imagine(
         raise typer.BadParameter(f"the picture is a .png file, not {picture}.")
     prepare_new_file(picture, overwrite)
     with contextlib.redirect_stdout(sys.stderr):
-        seen = training.imagine(game, checkpoint, at=at, steps=steps, seed=seed)
+        seen = training.imagine(game, checkpoint, at=at, steps=steps, seed=seed, network=network)
     seen.save(picture, overwrite=overwrite)
     say(f"The picture is {picture}")
 

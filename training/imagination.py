@@ -1,10 +1,12 @@
 """What MuZero imagines will follow from some actions, beside what then happens."""
 
+import contextlib
 import io
+import itertools
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +16,14 @@ from ..envs.core.errors import check_int
 from ..envs.files.storage import PathLike, prepare_file, write_file
 from ..planners.networks import Checkpoint, read_checkpoint
 from ..planners.networks.fitting import how_to_train, misfit, shipped_for, warn_of_other_settings
-from ..planners.networks.inputs import Arrays, Frames, as_batch
+from ..planners.networks.inputs import Arrays, as_batch
 from ..planners.networks.runtime import require_learn_extra, torch_threads
-from .run.evaluation import MOST_MOVES
+from .playing.environments import Environment, open_environment
+from .playing.episodes import ENDED, MOST_MOVES, OpenGame, Turn, play
 from .run.presets import with_training_settings
-from .selfplay.domains import ENDED, PLAYING, Domain, open_domain
 
 if TYPE_CHECKING:
-    from ..planners.networks.muzero import MuZeroNetwork
+    from ..planners.networks.muzero import MuZeroModel
 
 Numbers = NDArray[np.float64]
 
@@ -30,7 +32,7 @@ _MOST_STEPS = 30
 
 @dataclass(frozen=True, kw_only=True)
 class Imagination:
-    """A stretch of an episode, for its first mover. Values have one entry more than rewards."""
+    """Some moves of an episode, for its first mover. Values have one entry more than rewards."""
 
     game: str
     at: int
@@ -90,50 +92,60 @@ def imagine(
     at: int | None = None,
     steps: int = 7,
     seed: int = 0,
+    network: Any = None,
 ) -> Imagination:
-    """Play an episode, then run the model along `steps` of its moves: the last, or from `at`."""
+    """Play an episode, then run the model along `steps` of its moves: the last, or from `at`.
+
+    `network` is your own class, if the checkpoint was trained with one.
+    """
     require_learn_extra("imagine", "matplotlib")
     from ..planners.guided.learned_model import LearnedModel, Sight
     from ..planners.guided.search import Search, SearchSettings
 
     check_int("steps", steps, 1, _MOST_STEPS)
     last = MOST_MOVES if at is None else check_int("at", at, 0, MOST_MOVES) + steps
-    domain = open_domain(with_training_settings(game), needs_rules=False)
-    found = _checkpoint_for(domain, checkpoint)
-    network = cast("MuZeroNetwork", found.network())
-    search = Search(LearnedModel(network), SearchSettings.of(found))
-    play, frames = domain.begin(check_int("seed", seed, 0, 2**63 - 1)), Frames(found.design.frames)
+    environment = open_environment(with_training_settings(game), needs_rules=False)
+    found = _checkpoint_for(environment, checkpoint)
+    model: MuZeroModel = found.network(network=network)
+    search = Search(LearnedModel(model), SearchSettings.of(found))
+    games = [OpenGame(check_int("seed", seed, 0, 2**63 - 1))]
     kept: deque[tuple[Arrays, list[Position]]] = deque(maxlen=steps + 1)
-    players, actions, rewards = [], list[int](), list[float]()
-    with torch_threads(1):
-        while True:
-            seen = frames.add(play.player, play.observe())
-            players.append(play.player)
-            if len(actions) <= last:
-                kept.append((seen, [play.position()] if domain.game else []))
-            if play.status != PLAYING or len(actions) == MOST_MOVES:
-                break
-            sight = Sight(as_batch([seen]), play.mask[np.newaxis])
-            actions.append(int(search.run(sight, 1, None).actions[0]))
-            rewards.append(play.act(actions[-1]))
-        play.close()
-        domain.close()
+    players: list[int] = []
+
+    def note(turn: Turn) -> None:
+        if len(players) <= last:
+            positions = [episodes.position(0)] if environment.game else []
+            kept.append(([part[0] for part in turn.frames], positions))
+        players.append(int(turn.players[0]))
+
+    def choose(turn: Turn) -> Any:
+        note(turn)
+        return search.run(Sight(turn.frames, turn.masks), 1, None).actions
+
+    with (
+        torch_threads(1),
+        contextlib.closing(environment.episodes(found.design, games)) as episodes,
+    ):
+        turns = itertools.islice(play(episodes, choose), MOST_MOVES)
+        rewards = [float(paid[0, turn.players[0]]) for turn, paid in turns]
+        note(episodes.look(np.arange(1)))
+        actions: list[int] = episodes.actions(0).tolist()
         first = max(len(actions) - steps, 0) if at is None else at
         if first >= len(actions):
             raise UsageError(f"the episode ended after {len(actions)} moves; pick an earlier move")
         end = min(first + steps, len(actions))
         observations, positions = zip(*list(kept)[first - end - 1 :], strict=True)
-        imagined, seen_values = _run_model(network, observations, actions[first:end])
+        imagined, seen_values = _run_model(model, observations, actions[first:end])
 
     signs = np.where(np.array(players) == players[first], 1.0, -1.0)
     paid, returns = np.array(rewards) * signs[:-1], np.zeros(len(players))
     for move in reversed(range(len(paid))):
         returns[move] = paid[move] + found.design.discount * returns[move + 1]
-    if play.status == ENDED and end == len(actions):
+    if episodes.status[0] == ENDED and end == len(actions):
         seen_values[-1] = 0  # a finished game is never shown to be judged
-    name = domain.game.action_name if domain.game else str
+    name = environment.game.action_name if environment.game else str
     return Imagination(
-        game=domain.name,
+        game=environment.name,
         at=first,
         actions=[name(action) for action in actions[first:end]],
         imagined_rewards=imagined[1:, 0] * signs[first:end],
@@ -145,7 +157,7 @@ def imagine(
     )
 
 
-def _run_model(network: "MuZeroNetwork", observations: Any, actions: list[int]) -> tuple[Any, Any]:
+def _run_model(network: "MuZeroModel", observations: Any, actions: list[int]) -> tuple[Any, Any]:
     """Imagined rewards and values, and the values on sight. Chance takes the outcome that
     happened, since the model could not have known it."""
     import torch
@@ -169,18 +181,22 @@ def _run_model(network: "MuZeroNetwork", observations: Any, actions: list[int]) 
     return np.column_stack([rewards, values.numpy()]), on_sight.double().numpy()
 
 
-def _checkpoint_for(domain: Domain, path: PathLike | None) -> Checkpoint:
+def _checkpoint_for(environment: Environment, path: PathLike | None) -> Checkpoint:
     if path is not None:
         checkpoint = read_checkpoint(path)
-    elif (shipped := shipped_for("muzero", domain)) is not None:
+    elif (shipped := shipped_for("muzero", environment)) is not None:
         checkpoint = shipped
     else:
-        raise UsageError(f"muzero can't imagine {domain.name}: {how_to_train('muzero', domain)}")
+        raise UsageError(
+            f"muzero can't imagine {environment.name}: {how_to_train('muzero', environment)}"
+        )
     if checkpoint.algorithm != "muzero":
         raise UsageError(f"only muzero imagines; {checkpoint.folder} is {checkpoint.algorithm}'s")
-    if reason := misfit(checkpoint, domain):
-        raise UsageError(f"muzero can't imagine {domain.name}: {reason}")
-    if domain.traits.players != checkpoint.design.players:
-        raise UsageError(f"muzero imagines {domain.name} as it learned it: {checkpoint.game_spec}")
-    warn_of_other_settings(checkpoint, domain)
+    if reason := misfit(checkpoint, environment):
+        raise UsageError(f"muzero can't imagine {environment.name}: {reason}")
+    if environment.traits.players != checkpoint.design.players:
+        raise UsageError(
+            f"muzero imagines {environment.name} as it learned it: {checkpoint.game_spec}"
+        )
+    warn_of_other_settings(checkpoint, environment)
     return checkpoint

@@ -35,7 +35,8 @@ class ActorCritic(AlphaZero):
             return super()._think(position, stop)
         network: Any = self.network
         traits, mask = position.game.traits, position.action_mask
-        seen = as_batch([Reader(traits.observation_space).read(position.observation)])
+        reader = Reader(traits.observation_space, like=network.design.parts)
+        seen = as_batch([reader.read(position.observation)])
         with torch_threads(1):
             policy, action_values = (
                 each[0].astype(np.float64) for each in network.judge(seen, mask[np.newaxis])

@@ -24,7 +24,7 @@ from .outline import best_lines, outline
 from .search import MOST_SIMULATIONS, Search, SearchSettings, at_temperature
 
 if TYPE_CHECKING:
-    from ..networks.layers import Network
+    from ..networks.network import Network
 
 # Gumbel's search is the better with few simulations. With many, or with no number known ahead,
 # PUCT's leaves can go through the network in batches.
@@ -37,6 +37,7 @@ class GuidedAgent(Agent):
         self,
         *,
         checkpoint: PathLike | None = None,
+        network: Any = None,
         simulations: int | None = None,
         seconds: float | None = None,
         root: str | None = None,
@@ -72,7 +73,7 @@ class GuidedAgent(Agent):
         self._last: tuple[Position | None, int, Plan] | None = None
         self._held: tuple[Position, Plan, int] | None = None
         if checkpoint is not None:
-            self._load(read_checkpoint(checkpoint))
+            self._load(read_checkpoint(checkpoint), network)
 
     @abstractmethod
     def _unfit(self, game: Game) -> str | None:
@@ -94,7 +95,8 @@ class GuidedAgent(Agent):
         if reason := misfit(self.checkpoint, game):
             raise self.refuse(game, reason)
         warn_of_other_settings(self.checkpoint, game)
-        self._game = game
+        assert self.network is not None
+        self._game, self.network = game, self.network.for_game(game)
 
     def choose(self, position: Position, stop: threading.Event) -> Plan:
         """A network trained at a slower pace, as with a frame skip, holds each action as long."""
@@ -159,7 +161,7 @@ class GuidedAgent(Agent):
         self._last = roots[0] if isinstance(roots, list) else None, player, plan
         return plan
 
-    def _load(self, checkpoint: Checkpoint) -> None:
+    def _load(self, checkpoint: Checkpoint, network: Any = None) -> None:
         if checkpoint.algorithm != self.name:
             raise UsageError(
                 f"the checkpoint in {checkpoint.folder} is {checkpoint.algorithm}'s, not "
@@ -167,7 +169,7 @@ class GuidedAgent(Agent):
             )
         SearchSettings.of(checkpoint)  # so that a fault there isn't blamed on the user's settings
         self._settings = self._settings_with(checkpoint.search)
-        self.network = checkpoint.network(self._device)
+        self.network = checkpoint.network(self._device, network)
         self.checkpoint, self._search = checkpoint, None
         self._held = self._last = None
 

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from ...envs import CHANCE, NOBODY
 from ..networks.inputs import Arrays
-from ..networks.layers import legal_priors
-from ..networks.muzero import GAME_OVER, OTHER_PLAYER, SAME_PLAYER, MuZeroNetwork
+from ..networks.muzero import GAME_OVER, OTHER_PLAYER, SAME_PLAYER, MuZeroModel
+from ..networks.network import legal_priors
 from .forest import Forest, Leaves
 
 # Short of near certainty the search goes on past an end, where the model has learned to pay 0.
@@ -24,10 +24,10 @@ class Sight(NamedTuple):
 
 
 class LearnedModel:
-    def __init__(self, network: MuZeroNetwork) -> None:
+    def __init__(self, network: MuZeroModel) -> None:
         self.network, self.design = network, network.design
         self.choices = max(self.design.actions, self.design.outcomes)
-        self._shape = (*self.design.board, self.design.width)
+        self._shape = network.latent_shape
         self.node_bytes = 4 * int(np.prod(self._shape))
         self._latents = torch.empty(0)
         self._sides = np.zeros(0, np.int64)  # who moves at each node; at chance, who just has
@@ -36,7 +36,9 @@ class LearnedModel:
     def plant(self, roots: Sight, forest: Forest, leaves: Leaves) -> None:
         network, count = self.network, len(roots.masks)
         if len(self._latents) != len(forest.root):
-            self._latents = torch.empty((len(forest.root), *self._shape), device=network.device)
+            self._latents = torch.empty(
+                (len(forest.root), *self._shape), dtype=torch.float32, device=network.device
+            )
             self._sides = np.zeros(len(forest.root), np.int64)
         latents = self._latents[:count] = network.encode(roots.observations)
         policy, _, value = network.predict(latents)

@@ -37,7 +37,8 @@ class MuZero(GuidedAgent):
         """
         if self.checkpoint is None:
             raise UsageError("plan_from() is shown no game to pick weights by; give a checkpoint")
-        design, reader = self.checkpoint.design, Reader(space)
+        design = self.checkpoint.design
+        reader = Reader(space, like=design.parts)
         if reader.parts != design.parts:
             raise UsageError(
                 f"the checkpoint in {self.checkpoint.folder} is for {self.checkpoint.game_spec}, "
@@ -65,7 +66,9 @@ class MuZero(GuidedAgent):
             # A live env's position has no history, so only reset() tells where an episode starts.
             if not goes_on and not is_live(position.game):
                 self._frames = None
-            observation = Reader(position.game.traits.observation_space).read(position.observation)
+            assert self.network is not None
+            space, parts = position.game.traits.observation_space, self.network.design.parts
+            observation = Reader(space, like=parts).read(position.observation)
             stacked = self._stacked(position.player, observation)
             self._seen = position, stacked
         return self._plan_on(stacked, position.action_mask, position.player, stop)

@@ -51,7 +51,7 @@ class RulesModel:
         self.network, self.design = network, network.design
         self.choices = max(game.traits.actions, game.traits.outcomes)
         self.game = game
-        self._reader = Reader(game.traits.observation_space)
+        self._reader = Reader(game.traits.observation_space, like=self.design.parts)
         self._forest: Forest | None = None
 
     def plant(self, roots: Sequence[Position], forest: Forest, leaves: Leaves) -> None:

@@ -7,47 +7,40 @@ one step that commits a save, and a crash at any moment leaves the last checkpoi
 import dataclasses
 import hashlib
 import os
-import pkgutil
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...envs import UsageError
-from ...envs.core.errors import check_choice, check_float
+from ...envs.core.errors import check_choice, check_float, check_int
 from ...envs.core.specs import format_spec
 from ...envs.files.storage import (
     PathLike,
     as_path,
     encode_document,
+    locked,
     prepare_folder,
     read_document,
     write_file,
 )
 from .design import Design
+from .factories import NETWORKS, Factory, as_factory, network_class, new_network
+from .inputs import RAW
 from .runtime import require_learn_extra
-
-if TYPE_CHECKING:
-    from .layers import Network
 
 Tensors: TypeAlias = dict[str, NDArray[Any]]
 
-VERSION = 1
+VERSION = 2
 INDEX = "checkpoint.json"
 WEIGHTS = "weights"
 SHIPPED = Path(__file__).with_name("shipped")
-NETWORKS = {
-    "actor_critic": f"{__package__}.actor_critic:ActorCriticNetwork",
-    "alphago": f"{__package__}.alphago:AlphaGoNetwork",
-    "alphazero": f"{__package__}.policy_value:PolicyValueNetwork",
-    "muzero": f"{__package__}.muzero:MuZeroNetwork",
-}
-"""The network class of each algorithm."""
-
+UNFINISHED = ".first-save"
+"""Marks a folder while its first save is under way. Files without a JSON are then no loss."""
 TENSOR_FILE = re.compile(r"[a-z]+-[0-9a-f]{16}\.safetensors")
 
 
@@ -61,6 +54,7 @@ class Checkpoint:
     settings: dict[str, Any]
     """The game's, in training."""
     moves_per_second: float
+    ticks_per_move: int
     design: Design
     search: dict[str, Any]
     """The settings of the search that suit this network."""
@@ -84,37 +78,62 @@ class Checkpoint:
                 raise damaged(self.folder, f"{path.name} is cut off or changed")
             return dict(load(content))
         except (OSError, SafetensorError) as error:
+            if not path.exists() and read_checkpoint(self.folder).files != self.files:
+                raise UsageError(
+                    f"{self.folder} has been trained on since; read it again"
+                ) from None
             raise damaged(self.folder, f"can't read {path.name} ({error})") from error
 
-    def network(self, device: str = "cpu") -> "Network":
+    def network(self, device: str = "cpu", network: Any = None) -> Any:
+        """With its weights. `network` is the class that it was trained with, if that was yours."""
         require_learn_extra(self.algorithm)
         import torch
 
-        weights = self.tensors(WEIGHTS)
-        # Built with no memory first, so that a wrong design is refused before it is paid for.
-        # The import comes before, or the constants of its modules would have none either.
-        kind = pkgutil.resolve_name(NETWORKS[self.algorithm])
-        with torch.device("meta"):
-            blank = kind(self.design).state_dict()
-        if _shapes(blank) != _shapes(weights):
-            raise damaged(self.folder, "its weights don't fit the design in its JSON")
-        if not all(np.isfinite(each).all() for each in weights.values()):
+        weights, factory = self.tensors(WEIGHTS), self.factory(network)
+        if factory is None:
+            # Built with no memory first, so that a wrong design is refused before it is paid for.
+            kind = network_class(self.algorithm, self.design)
+            with torch.device("meta"):
+                blank = kind(self.design).state_dict()
+            if _shapes(blank) != _shapes(weights):
+                raise damaged(self.folder, "its weights don't fit the design in its JSON")
+        made = new_network(self.algorithm, self.design, 0, factory)
+        made.load_arrays(weights)
+        if not all(each.isfinite().all() for each in made.parameters()):
             raise damaged(self.folder, "some of its weights are NaN or infinite")
-        network = new_network(self.algorithm, self.design, seed=0)
-        network.load_arrays(weights)
-        return network.to(device)
+        return made.to(device)
+
+    def factory(self, network: Any) -> Factory | None:
+        """What a user gave as `network`, if this checkpoint needs that."""
+        name = self.design.module
+        if name and network is None:
+            raise UsageError(
+                f"the checkpoint in {self.folder} holds the weights of your own {name}; give that "
+                f"class as network={name}, or in a spec network=python:FILE:{name}"
+            )
+        if network is not None and not name:
+            raise UsageError(
+                f"the checkpoint in {self.folder} holds planzoo's own network; leave network out"
+            )
+        return None if network is None else as_factory(network)
 
     def export(self, folder: PathLike) -> "Checkpoint":
         """A copy in a new folder that can play but not train on, and is far smaller."""
-        target = prepare_folder(folder)
-        if any(target.iterdir()):
-            raise UsageError(f"{target} isn't empty; export to a new folder")
-        return dataclasses.replace(self, folder=target).save({WEIGHTS: self.tensors(WEIGHTS)})
+        target, weights = prepare_folder(folder), self.tensors(WEIGHTS)
+        with locked(target, busy=f"another process is writing in {target}"):
+            if any(path.name != ".lock" for path in target.iterdir()):
+                raise UsageError(f"{target} isn't empty; export to a new folder")
+            return dataclasses.replace(self, folder=target).save({WEIGHTS: weights})
 
     def save(self, tensors: Mapping[str, Tensors]) -> "Checkpoint":
-        """Write these parts, `WEIGHTS` among them, in place of what the folder held."""
-        earlier = self._tensor_files()
+        """Write these parts, `WEIGHTS` among them, in place of what the folder held.
+
+        The caller holds the folder's lock.
+        """
+        earlier, mark = self._tensor_files(), self.folder / UNFINISHED
         try:
+            if not (self.folder / INDEX).exists():
+                write_file(mark, b"")
             files = {part: self._write(part, arrays) for part, arrays in tensors.items()}
             saved = dataclasses.replace(self, files=files)
             fields = {name: value for name, value in vars(saved).items() if name != "folder"}
@@ -123,7 +142,10 @@ class Checkpoint:
             write_file(self.folder / INDEX, index, overwrite=True)
         except UsageError:  # as on a full disk, where half a save would only take up room
             self._keep_only(earlier)
+            if not earlier:
+                mark.unlink(missing_ok=True)
             raise
+        mark.unlink(missing_ok=True)
         self._keep_only(set(files.values()))
         return saved
 
@@ -143,16 +165,6 @@ class Checkpoint:
             (self.folder / name).unlink(missing_ok=True)
 
 
-def new_network(algorithm: str, design: Design, seed: int) -> "Network":
-    """Leaves torch's own generator as it was."""
-    import torch
-
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        network: Network = pkgutil.resolve_name(NETWORKS[algorithm])(design)
-    return network
-
-
 def read_checkpoint(path: PathLike) -> Checkpoint:
     """`path` is the folder, or the JSON file in it."""
     if not isinstance(path, str) and not hasattr(path, "__fspath__"):
@@ -166,6 +178,11 @@ def read_checkpoint(path: PathLike) -> Checkpoint:
     fields = read_document(index, "checkpoint", VERSION)
     try:
         fields["design"] = Design.from_fields(fields["design"])
+        if "ticks_per_move" not in fields:  # version 1
+            is_ours = ":" not in str(fields["game"])
+            fields["ticks_per_move"] = (
+                dict(fields["settings"]).get("frame_skip", 1) if is_ours else 1
+            )
         checkpoint = Checkpoint(folder=index.parent, **fields)
         _check_fields(checkpoint)
     except KeyError as error:
@@ -181,7 +198,10 @@ def shipped_checkpoints() -> list[Checkpoint]:
 
 def _check_fields(checkpoint: Checkpoint) -> None:
     check_choice("algorithm", checkpoint.algorithm, NETWORKS)
+    if not checkpoint.design.module and any(part.kind == RAW for part in checkpoint.design.parts):
+        raise ValueError("raw inputs need a module")
     check_float("moves_per_second", checkpoint.moves_per_second, 1e-6)
+    check_int("ticks_per_move", checkpoint.ticks_per_move, 1)
     kinds = {"game": str, "settings": dict, "search": dict, "run": dict, "files": dict}
     for name, kind in kinds.items():
         if not isinstance(getattr(checkpoint, name), kind):

@@ -1,12 +1,34 @@
 """All that is needed to build a network again, and to search with it."""
 
+import dataclasses
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Protocol, Self
 
-from ...envs import UsageError
+from ...envs import Traits, UsageError
 from ...envs.core.errors import check_bool, check_choice, check_float, check_int
 from .features import features_of
-from .inputs import BOARD, KINDS, VECTOR, Part
+from .inputs import BOARD, KINDS, RAW, VECTOR, Part, Reader
+
+LEAST_LIMIT, MOST_LIMIT = 1e-12, 1e30
+
+
+class Described(Protocol):
+    """A game, or an env that a learner is trained on."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def settings(self) -> dict[str, Any]: ...
+    @property
+    def traits(self) -> Traits: ...
+
+
+class Bounds(NamedTuple):
+    """Of one part of an observation. None is no bound."""
+
+    key: str | None
+    low: float | None
+    high: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,56 +39,92 @@ class Design:
     weights: tuple[float, ...] = (1.0,)
     """Values are returns under these weights of the game's objectives."""
     value_limit: float = 1.0
-    """The greatest return, up or down, that the network can predict."""
+    """The greatest return, up or down, that the network can predict. Training raises it."""
+    bins: int = 0
+    """Of MuZero's values and rewards. With 0, their number and spacing follow from the limit."""
     discount: float = 1.0
     frames: int = 1
     width: int = 64
     """Units of each layer, or channels where the network is convolutional."""
     blocks: int = 1
     convolutional: bool = False
+    planes_first: bool = False
+    """Whether a board's first axis is its planes."""
+    normalised_heads: bool = True
+    """Whether the heads normalise their hidden units. Those of format version 1 don't."""
     outcomes: int = 1
     """How many chance outcomes a learned model tells apart; with 1 it is deterministic."""
     features: str = "none"
     """The name of planes that are worked out from an observation, and read in its place."""
     areas: bool = False
     """Whether a policy-value network also says who will own each cell of the board."""
+    any_size: bool = False
+    """Whether a policy-value network pools over the board and reads komi, and so plays any."""
+    komi: float = 0.0
+    module: str = ""
+    """The name of the user's own class, which stands in for our layers. It is never imported."""
+    bounds: tuple[Bounds, ...] = ()
+    """For each part, so that the user's class can be given its observation space again."""
 
     def __post_init__(self) -> None:
         check_int("the number of inputs", len(self.parts), 1)
+        if not isinstance(self.module, str):
+            raise UsageError(f"module is a name, not {self.module!r}")
         for kind, shape in self.parts:
-            axes = 1 if check_choice("kind of input", kind, KINDS) == VECTOR else 3
-            check_int(f"the number of a {kind}'s sides", len(shape), axes, axes)
+            check_choice("kind of input", kind, [RAW] if self.module else KINDS)
+            fewest, most = {VECTOR: (1, 1), RAW: (1, 32)}.get(kind, (3, 3))
+            check_int(f"the number of a {kind}'s sides", len(shape), fewest, most)
             for side in shape:
                 check_int("a side of an input", side, 1, 2**20)
+        bounds = len(self.parts) if self.module else 0
+        check_int("the number of bounds", len(self.bounds), bounds, bounds)
         for weight in self.weights:
             check_float("a weight", weight)
         check_int("actions", self.actions, 1, 2**20)
         check_int("players", self.players, 1, 2)
-        check_float("value_limit", self.value_limit, 1e-9, 1e15)
+        check_float("value_limit", self.value_limit, LEAST_LIMIT, MOST_LIMIT)
+        check_int("bins", self.bins, 3 if self.bins else 0, 1001)
         check_float("discount", self.discount, 0, 1)
         check_int("frames", self.frames, 1, 32)
         check_int("width", self.width, 4, 2048)
         check_int("blocks", self.blocks, 0, 64)
         check_int("outcomes", self.outcomes, 1, 256)
-        if check_bool("convolutional", self.convolutional) and board_of(self.parts) is None:
+        check_float("komi", self.komi, -1e6, 1e6)
+        for name in ("convolutional", "planes_first", "normalised_heads", "areas", "any_size"):
+            check_bool(name, getattr(self, name))
+        if self.convolutional and board_of(self.parts, self.planes_first) is None:
             raise UsageError("convolutional=true needs an observation with one board of planes")
         features_of(self.features, self.parts)
-        if self.features != "none" and self.frames > 1:
-            raise UsageError("features are worked out from one observation, so they need frames=1")
-        if check_bool("areas", self.areas) and not self.convolutional:
+        if self.features != "none" and (self.frames > 1 or self.planes_first):
+            raise UsageError("features are worked out from one observation with its planes last")
+        if self.areas and not self.convolutional:
             raise UsageError("areas=true needs convolutional=true")
+        if self.any_size and not (self.areas and self.features != "none" and self.cell_actions):
+            raise UsageError("any_size=true needs areas, features, and an action for each cell")
 
     @classmethod
-    def from_fields(cls, fields: dict[str, Any]) -> "Design":
+    def from_fields(cls, fields: dict[str, Any]) -> Self:
         """From JSON, which has lists for tuples."""
-        parts = tuple(Part(kind, tuple(shape)) for kind, shape in fields["parts"])
-        converted: dict[str, Any] = {"parts": parts, "weights": tuple(fields["weights"])}
+        converted: dict[str, Any] = {
+            "parts": tuple(Part(kind, tuple(shape)) for kind, shape in fields["parts"]),
+            "normalised_heads": fields.get("normalised_heads", False),
+            "weights": tuple(fields["weights"]),
+            "bounds": tuple(Bounds(*each) for each in fields.get("bounds", ())),
+        }
         return cls(**fields | converted)
+
+    def for_game(self, game: Described) -> Self:
+        """With the game's board and komi, if the network plays any."""
+        if not self.any_size:
+            return self
+        traits, komi = game.traits, game.settings.get("komi", self.komi)
+        parts = Reader(traits.observation_space).parts
+        return dataclasses.replace(self, parts=parts, actions=traits.actions, komi=komi)
 
     @property
     def board(self) -> tuple[int, ...]:
         """The rows and columns of a latent state; none where it is a vector."""
-        return (board_of(self.parts) or ()) if self.convolutional else ()
+        return (board_of(self.parts, self.planes_first) or ()) if self.convolutional else ()
 
     @property
     def cell_actions(self) -> int:
@@ -75,6 +133,6 @@ class Design:
         return cells if 0 <= self.actions - cells <= 1 else 0
 
 
-def board_of(parts: tuple[Part, ...]) -> tuple[int, ...] | None:
-    boards = [part.shape[:2] for part in parts if part.kind == BOARD]
-    return boards[0] if len(boards) == 1 else None
+def board_of(parts: tuple[Part, ...], planes_first: bool) -> tuple[int, ...] | None:
+    boards = [part.shape for part in parts if part.kind == BOARD]
+    return boards[0][planes_first : planes_first + 2] if len(boards) == 1 else None

@@ -6,30 +6,22 @@ import functools
 import json
 import logging
 import shlex
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
-from ...envs import Game, Traits, UsageError
+from ...envs import Game, UsageError
 from ...envs.bridges.bridge import EnvBridge
 from ...envs.core.game import declared_name
 from ...envs.core.specs import format_spec
 from ...envs.files.storage import to_json
 from .checkpoints import Checkpoint, shipped_checkpoints
+from .design import Described
 from .inputs import Part, Reader
 
+_READ_BY_ANY_SIZE = ("board_size", "komi", "handicap", "max_moves")
+
 _log = logging.getLogger("planzoo")
-
-
-class Described(Protocol):
-    """A game, or an env that a learner is trained on."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def settings(self) -> dict[str, Any]: ...
-    @property
-    def traits(self) -> Traits: ...
 
 
 def misfit(checkpoint: Checkpoint, game: Described) -> str | None:
@@ -39,10 +31,11 @@ def misfit(checkpoint: Checkpoint, game: Described) -> str | None:
     if checkpoint.game != name and not is_live(game):
         return f"the checkpoint in {checkpoint.folder} is for {checkpoint.game}"
     try:
-        theirs = _describe(Reader(game.traits.observation_space).parts, game.traits.actions)
+        design = checkpoint.design.for_game(game)
+        parts = Reader(game.traits.observation_space, like=design.parts).parts
     except UsageError as error:
         return str(error)
-    ours = _describe(checkpoint.design.parts, checkpoint.design.actions)
+    ours, theirs = _describe(design.parts, design.actions), _describe(parts, game.traits.actions)
     if ours != theirs:
         return (
             f"the checkpoint in {checkpoint.folder} is for {checkpoint.game_spec}, with {ours}; "
@@ -63,7 +56,9 @@ def shipped_for(algorithm: str, game: Described) -> Checkpoint | None:
         for each in shipped_checkpoints()
         if (each.algorithm, each.game) == (algorithm, game.name)
     )
-    return next((each for each in named if misfit(each, game) is None), None)
+    fitting = (each for each in named if misfit(each, game) is None)
+    # Weights for one size of board are better there than those for all.
+    return min(fitting, key=lambda each: each.design.any_size, default=None)
 
 
 def how_to_train(algorithm: str, game: Described) -> str:
@@ -95,10 +90,11 @@ def _goes_without_saying(game: Any, name: str) -> bool:
 def warn_of_other_settings(checkpoint: Checkpoint, game: Described) -> None:
     """Another komi or coin leaves the shapes as they are, and the network none the wiser."""
     settings = json.loads(to_json(game.settings))
+    read = _READ_BY_ANY_SIZE if checkpoint.design.any_size else ()
     differing = {
         name: value
         for name, value in checkpoint.settings.items()
-        if value is not None and settings.get(name, value) != value
+        if value is not None and settings.get(name, value) != value and name not in read
     }
     if differing:
         _warn_once(checkpoint.algorithm, format_spec(checkpoint.game, differing))

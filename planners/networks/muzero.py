@@ -1,5 +1,7 @@
 """MuZero's networks: representation h, dynamics g and prediction f."""
 
+import dataclasses
+from abc import abstractmethod
 from typing import Any, NamedTuple
 
 import torch
@@ -7,9 +9,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from .design import Design
+from .encoder import EncodingNetwork
 from .inputs import Arrays
-from .layers import Head, Network, Tower, legal_priors, new_layer, normalised
-from .scalars import Bins
+from .layers import Head, Tower, new_layer, normalised
+from .network import Network, legal_priors
+from .scalars import Bins, PlainScalars
 
 # Who moves after a step. The model learns this too, since it is not given the rules.
 SAME_PLAYER, OTHER_PLAYER, GAME_OVER = TURNS = range(3)
@@ -71,28 +75,33 @@ class Transition(nn.Module):
             places: Tensor = self.spread(choices)
         else:
             cells, chosen = torch.arange(self._cells, device=choices.device), choices[:, None]
-            places = (chosen == cells) * 2.0 + (chosen >= self._cells) * 0.5
+            places = (chosen == cells).float() * 2 + (chosen >= self._cells).float() / 2
         return places.view(-1, *self._board, 1) * marks[:, None, None]
 
 
-class MuZeroNetwork(Network):
+class MuZeroModel(Network):
     """With several outcomes it is Stochastic MuZero's: an action leads to an afterstate, and a
     chance outcome from there to the next state."""
 
-    def __init__(self, design: Design) -> None:
-        super().__init__(design)
-        self.bins = Bins(design.value_limit)
-        bins, actions, outcomes = self.bins.count, design.actions, design.outcomes
-        self.is_stochastic = outcomes > 1
-        self.head = Head(design, maps=2, numbers=bins)
-        about_action = bins + (outcomes if self.is_stochastic else len(TURNS))
-        self.by_action = Transition(design, actions, design.cell_actions, about_action)
-        if self.is_stochastic:
-            self.by_outcome = Transition(design, outcomes, 0, bins + len(TURNS))
+    bins: Bins | PlainScalars
+    latent_shape: tuple[int, ...]
 
-    def predict(self, latents: Tensor) -> Prediction:
-        maps, value = self.head(latents)
-        return Prediction(maps[:, 0], maps[:, 1], value)
+    @property
+    def is_stochastic(self) -> bool:
+        return self.design.outcomes > 1
+
+    @abstractmethod
+    def encode(self, observations: Arrays) -> Tensor: ...
+
+    @abstractmethod
+    def predict(self, latents: Tensor) -> Prediction: ...
+
+    @abstractmethod
+    def step(self, latents: Tensor, choices: Tensor) -> Step:
+        """By actions; or in a stochastic model, from afterstates by outcomes."""
+
+    @abstractmethod
+    def afterstate(self, latents: Tensor, actions: Tensor) -> tuple[Tensor, Chance]: ...
 
     def evaluate(
         self, observations: Arrays, masks: NDArray[Any]
@@ -103,8 +112,26 @@ class MuZeroNetwork(Network):
             policies = legal_priors(prediction.policy, self.tensor(masks))
             return policies.cpu().numpy(), self.bins.mean(prediction.value).cpu().numpy()
 
+
+class MuZeroNetwork(EncodingNetwork, MuZeroModel):
+    bins: Bins
+
+    def __init__(self, design: Design) -> None:
+        super().__init__(design)
+        self.bins = Bins(design.value_limit, design.bins)
+        self.latent_shape = (*design.board, design.width)
+        bins, actions, outcomes = self.bins.count, design.actions, design.outcomes
+        self.head = Head(design, maps=2, numbers=bins)
+        about_action = bins + (outcomes if self.is_stochastic else len(TURNS))
+        self.by_action = Transition(design, actions, design.cell_actions, about_action)
+        if self.is_stochastic:
+            self.by_outcome = Transition(design, outcomes, 0, bins + len(TURNS))
+
+    def predict(self, latents: Tensor) -> Prediction:
+        maps, value = self.head(latents)
+        return Prediction(maps[:, 0], maps[:, 1], value)
+
     def step(self, latents: Tensor, choices: Tensor) -> Step:
-        """By actions; or in a stochastic model, from afterstates by outcomes."""
         transition = self.by_outcome if self.is_stochastic else self.by_action
         following, numbers = transition(latents, choices)
         return Step(following, *numbers.split([self.bins.count, len(TURNS)], dim=1))
@@ -112,3 +139,16 @@ class MuZeroNetwork(Network):
     def afterstate(self, latents: Tensor, actions: Tensor) -> tuple[Tensor, Chance]:
         afterstates, numbers = self.by_action(latents, actions)
         return afterstates, Chance(*numbers.split([self.design.outcomes, self.bins.count], dim=1))
+
+    def raise_value_limit(self, limit: float) -> None:
+        old, count = self.bins, self.bins.count
+        self.design = dataclasses.replace(self.design, value_limit=limit, bins=count)
+        self.bins = Bins(limit, count).to(self.device)
+        # Each head that has bins, and where they begin among its numbers.
+        heads = [(self.head, 0), (self.by_action.head, self.is_stochastic * self.design.outcomes)]
+        if self.is_stochastic:
+            heads.append((self.by_outcome.head, 0))
+        for head, first in heads:
+            weights, biases = (rows[first : first + count] for rows in head.rows_of_numbers())
+            if weights.any():  # an untrained head has nothing to keep
+                self.bins.take_over(old, weights, biases)

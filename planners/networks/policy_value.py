@@ -7,13 +7,27 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from .design import Design
+from .encoder import EncodingNetwork
 from .inputs import Arrays
-from .layers import Head, Network, legal_priors
+from .layers import Head, head_units
+from .network import Network, legal_priors
 
 _AREA_MAPS, _AREA_UNITS = 16, 32
 
 
-class Opinion(NamedTuple):
+class PolicyValue(Network):
+    """Its `forward` gives each action's logit, and the mover's return."""
+
+    def evaluate(
+        self, observations: Arrays, masks: NDArray[Any]
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Probabilities among the legal actions, and the mover's return."""
+        with torch.inference_mode():
+            logits, values = self(observations)
+            return legal_priors(logits, self.tensor(masks)).cpu().numpy(), values.cpu().numpy()
+
+
+class Outputs(NamedTuple):
     logits: Tensor
     values: Tensor
     """The mover's return."""
@@ -27,6 +41,7 @@ class AreaHead(nn.Module):
 
     def __init__(self, design: Design) -> None:
         super().__init__()
+        self._is_normalised = design.normalised_heads
         self.maps = nn.Linear(design.width, _AREA_MAPS)
         self.hidden = nn.Linear(_AREA_MAPS, _AREA_UNITS)
         self.output = nn.Linear(_AREA_UNITS, 1, bias=False)
@@ -36,31 +51,33 @@ class AreaHead(nn.Module):
         # This is tanh, which by itself takes the CPU several times as long.
         maps = self.maps(latents.relu()).flatten(1, 2).mul_(2).sigmoid().mul(2).sub_(1)
         sums = maps.sum(dim=1) / latents.shape[1]
-        return maps[..., 0], self.output(self.hidden(sums).relu_())
+        return maps[..., 0], self.output(head_units(self.hidden(sums), self._is_normalised))
 
 
-class PolicyValueNetwork(Network):
+class PolicyValueNetwork(EncodingNetwork, PolicyValue):
     def __init__(self, design: Design) -> None:
         super().__init__(design)
         self.head = Head(design, maps=1, numbers=1)
         self.area_head = AreaHead(design) if design.areas else None
 
-    def opinion(self, observations: Arrays) -> Opinion:
-        latents, areas = self.encode(observations), None
+    def outputs(self, observations: Arrays, komi: NDArray[Any] | None = None) -> Outputs:
+        latents, areas = self.encode(observations, komi), None
         maps, numbers = self.head(latents)
         if self.area_head is not None:
             areas, lead = self.area_head(latents)
             numbers = numbers + lead
-        return Opinion(maps[:, 0], numbers[:, 0].tanh() * self.design.value_limit, areas)
+            if self.design.any_size:
+                # Strong players' games are close, so their results alone teach a constant value.
+                # Through the areas it follows the board, and the komi, from the start.
+                points = areas.sum(dim=1, keepdim=True)
+                points = points + self.tensor(self.movers_komi(observations, komi))
+                numbers = numbers + points / latents.shape[1]
+        return Outputs(maps[:, 0], numbers[:, 0].tanh() * self.design.value_limit, areas)
 
     def forward(self, observations: Arrays) -> tuple[Tensor, Tensor]:
-        """Each action's logit, and the mover's return."""
-        return self.opinion(observations)[:2]
+        return self.outputs(observations)[:2]
 
-    def evaluate(
-        self, observations: Arrays, masks: NDArray[Any]
-    ) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Probabilities among the legal actions, and the mover's return."""
-        with torch.inference_mode():
-            logits, values = self(observations)
-            return legal_priors(logits, self.tensor(masks)).cpu().numpy(), values.cpu().numpy()
+    def raise_value_limit(self, limit: float) -> None:
+        for rows in self.head.rows_of_numbers():
+            rows.mul_(self.design.value_limit / limit)
+        super().raise_value_limit(limit)

@@ -1,18 +1,16 @@
 """Torch as an optional extra: whether it is there, where it runs, and on how many threads."""
 
 import contextlib
-import importlib.util
 from collections.abc import Iterator
 
 import numpy as np
 
 from ...envs import UsageError
+from ...envs.core.extras import require
 
 
 def require_learn_extra(needer: str, *also: str) -> None:
-    for package in ("torch", "safetensors", *also):
-        if importlib.util.find_spec(package) is None:
-            raise UsageError(f'{needer} needs {package}; run pip install "planzoo[learn]"')
+    require("learn", needer, "torch", "safetensors", *also)
 
 
 def check_device(device: str) -> str:
@@ -27,6 +25,50 @@ def check_device(device: str) -> str:
         reason = str(error).partition("\n")[0].partition(". ")[0]
         raise UsageError(f"can't use the device {device!r} ({reason}); try auto or cpu") from error
     return device
+
+
+def worker_device(asked: str, worker: int, workers: int) -> str:
+    """The device of a self-play worker, numbered from 0. A lone one shares the learner's.
+
+    Each process that opens a GPU takes hundreds of megabytes of it. Under `auto` the first is the
+    learner's, and workers take one each of the others, or else the CPU. `cuda` deals them all out.
+    """
+    import torch
+
+    if workers == 1 or asked not in ("auto", "cuda"):
+        return check_device(asked)
+    count = torch.cuda.device_count()
+    if asked == "cuda":
+        return check_device(f"cuda:{(worker + 1) % max(count, 1)}")
+    return f"cuda:{worker + 1}" if worker + 1 < count else "cpu"
+
+
+@contextlib.contextmanager
+def seeded(seed: int, device: str = "cpu") -> Iterator[None]:
+    """Torch draws from `seed` inside, and afterwards as it would have."""
+    import torch
+
+    gpus = [torch.device(device)] if device.startswith("cuda") else []
+    with torch.random.fork_rng(devices=gpus):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            with torch.cuda.device(gpu):
+                torch.cuda.manual_seed(seed)
+        yield
+
+
+@contextlib.contextmanager
+def seeded_float32(seed: int) -> Iterator[None]:
+    """For making a network: as `seeded`, and new tensors are float32 on the CPU."""
+    import torch
+
+    earlier = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        with seeded(seed), torch.device("cpu"):
+            yield
+    finally:
+        torch.set_default_dtype(earlier)
 
 
 def keep_freed_memory() -> None:

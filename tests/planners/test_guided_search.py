@@ -10,7 +10,7 @@ from planzoo.envs import Position, make_game
 from planzoo.planners.guided.rules_model import RulesModel
 from planzoo.planners.guided.search import Search, SearchSettings, at_temperature
 from planzoo.planners.networks import Design
-from planzoo.planners.networks.checkpoints import new_network
+from planzoo.planners.networks.factories import new_network
 from planzoo.planners.networks.inputs import Reader
 from planzoo.planners.networks.scalars import Bins, squash, unsquash
 

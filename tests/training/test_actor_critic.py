@@ -71,7 +71,7 @@ def test_other_learners_checkpoints_are_evaluators_too(algorithm, tmp_path):
     assert AlphaBeta(depth=2, evaluator=checkpoint).act(TICTACTOE.after([0, 4, 1])) == 2
 
 
-@pytest.mark.parametrize("settings", [{}, {"n_steps": 5}, {"simulations": 8}])
+@pytest.mark.parametrize("settings", [{"simulations": 0}, {"simulations": 0, "n_steps": 5}, {}])
 def test_targets_change_sign_with_the_mover(settings, tmp_path):
     """A moves, B moves and wins."""
     game = graph(move(0, (0, move(1, -1))), with_chance=False, kind=Nameless)
@@ -79,7 +79,7 @@ def test_targets_change_sign_with_the_mover(settings, tmp_path):
     run = Run("actor_critic", game, tmp_path, iterations=4, wander=0, openings=0, **settings)
     run.train()
     trainer = run.trainer
-    latest = 16 * np.array([12, 13])  # an episode takes three moments of the 16 lanes
+    latest = 16 * np.array([12, 13])  # an episode takes three turns of the 16 games
     targets = trainer.learner.targets(trainer.network, trainer.replay, latest)
     assert targets[1, 0] == 1
     assert targets[0, 0] == pytest.approx(-0.9, abs=0.1)

@@ -15,7 +15,7 @@ from planzoo.envs.go.sgf import SgfGame
 from planzoo.planners import make_agent
 from planzoo.planners.networks import read_checkpoint
 from planzoo.training import Run, train
-from planzoo.training.algorithms.alphago.games import Played, scenes_of
+from planzoo.training.algorithms.alphago.games import Played, samples_of
 from planzoo.training.algorithms.alphago.policy_games import Annotated, lambda_returns
 from planzoo.training.algorithms.alphago.records import read_records
 from planzoo.training.algorithms.alphago.stages import STAGES, Stages
@@ -100,13 +100,13 @@ def test_records_are_split_by_game_and_replayed_as_played(records):
     assert not whole[0] & whole[1]
     assert 0.15 < len(whole[1]) / (len(whole[0]) + len(whole[1])) < 0.45
     rows = np.flatnonzero(training.game == 3)
-    scenes, position = scenes_of(game, training, rows), Position(game)
-    for observation, mask, action in zip(*scenes[:3], strict=True):
+    samples, position = samples_of(game, training, rows), Position(game)
+    for observation, mask, action in zip(*samples[:3], strict=True):
         np.testing.assert_array_equal(observation, position.observation)
         np.testing.assert_array_equal(mask, position.action_mask)
         position = position.after([action])
-    np.testing.assert_array_equal(scenes.areas[0], -scenes.areas[1])
-    assert scenes.results[0] == -scenes.results[1] == training.results[3]
+    np.testing.assert_array_equal(samples.areas[0], -samples.areas[1])
+    assert samples.results[0] == -samples.results[1] == training.results[3]
 
 
 def test_a_record_counts_as_far_as_our_rules_follow_it(tmp_path, caplog):
@@ -129,7 +129,7 @@ def test_a_record_counts_as_far_as_our_rules_follow_it(tmp_path, caplog):
 
 def test_returns_trace_back_from_the_result_and_stop_at_a_random_move():
     values, no = np.array([0.1, 0.2, 0.4], np.float32), np.zeros(3, bool)
-    game = Annotated(Played(None, None, 1.0, None), values, ~no, no)
+    game = Annotated(Played(None, None, 0.5, 1.0, None), values, ~no, no)
     assert lambda_returns(game, 1).tolist() == [1, 1, 1]
     assert lambda_returns(game, 0.5) == pytest.approx([0.45, 0.7, 1])
     detour = game._replace(is_random=np.array([False, True, False]))
@@ -157,7 +157,7 @@ def test_alphazero_carries_on_from_its_weights(tiny, tmp_path):
     with pytest.raises(UsageError, match="have width=8; leave that"):
         Run("alphazero:width=16", GAME, tmp_path / "wider", start=tiny.folder)
     with pytest.raises(UsageError, match="can't start from those weights"):
-        Run("alphazero", "go", tmp_path / "bigger", start=tiny.folder)
+        Run("alphazero", "tictactoe", tmp_path / "other", start=tiny.folder)
 
 
 def test_it_runs_on_professional_19x19_records(go_records, tmp_path):

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 from planzoo.envs import Position, UsageError, make_game
-from planzoo.training.selfplay.domains import CUT_OFF, ENDED, PLAYING, GameDomain
+from planzoo.training.playing.environments import GameEnvironment
+from planzoo.training.playing.episodes import ENDED, PLAYING, TRUNCATED
+from planzoo.training.playing.symmetries import Symmetries
+from planzoo.training.selfplay.recipe import Recipe
 from planzoo.training.selfplay.replay import MOVE, Experience, Replay
-from planzoo.training.selfplay.symmetries import Turner
 
 
 def experience(rows, first=0):
@@ -18,7 +20,7 @@ def experience(rows, first=0):
 
 
 def remembered(rows, capacity=100):
-    replay = Replay(experience([{}]), lanes=1, rows=capacity, most_bytes=1e6)
+    replay = Replay(experience([{}]), games=1, rows=capacity, most_bytes=1e6)
     for number, row in enumerate(rows):
         replay.add(experience([row], number))
     return replay
@@ -44,7 +46,7 @@ def test_after_n_steps_the_searchs_value_stands_in():
 
 
 def test_a_time_limit_is_no_end():
-    rows = [{"reward": 1}, {"status": CUT_OFF, "value": 8}, {"reward": 100}, {}]
+    rows = [{"reward": 1}, {"status": TRUNCATED, "value": 8}, {"reward": 100}, {}]
     assert returns(rows, 5, 0.5)[0] == 5
     window = remembered(rows).window(np.array([0]), 3)
     assert window.is_real.tolist() == [[True, True, False]]
@@ -95,19 +97,19 @@ def test_reanalysis_sweeps_everything_and_revises_the_targets():
 
 
 def test_memory_is_bounded_in_bytes():
-    assert Replay(experience([{}]), lanes=1, rows=10**9, most_bytes=1e4).capacity < 300
+    assert Replay(experience([{}]), games=1, rows=10**9, most_bytes=1e4).capacity < 300
     with pytest.raises(UsageError, match="raise replay or replay_mb"):
-        Replay(experience([{}] * 8), lanes=4, rows=8, most_bytes=1e6)
+        Replay(experience([{}] * 8), games=4, rows=8, most_bytes=1e6)
 
 
 @pytest.mark.parametrize("spec", ["tictactoe", "go:board_size=4"])
 def test_turned_moves_lead_to_the_turned_position(spec):
     game, turns = make_game(spec), np.arange(8)
-    turner, moves = Turner(GameDomain(game), 1), np.tile([1, 6, 0], (8, 1))
+    symmetries, moves = Symmetries(game, Recipe().design(GameEnvironment(game))), np.tile([1, 6, 0], (8, 1))
     reached = Position(game).after(moves[0])
-    (seen,) = turner.observations([np.array([reached.observation] * 8)], turns)
-    masks = turner.by_action(np.array([reached.action_mask] * 8), turns)
+    (seen,) = symmetries.observations([np.array([reached.observation] * 8)], turns)
+    masks = symmetries.by_action(np.array([reached.action_mask] * 8), turns)
     assert len({each.tobytes() for each in seen}) == 8
-    for turned, observation, mask in zip(turner.actions(moves, turns), seen, masks, strict=True):
+    for turned, observation, mask in zip(symmetries.actions(moves, turns), seen, masks, strict=True):
         np.testing.assert_array_equal(Position(game).after(turned).observation, observation)
         np.testing.assert_array_equal(Position(game).after(turned).action_mask, mask)

@@ -143,7 +143,7 @@ def weights_of(folder):
         (lambda folder: weights_of(folder).unlink(), "can't read weights-"),
         (lambda folder: (folder / "checkpoint.json").write_text('{"form'), "isn't whole JSON"),
         (lambda folder: (folder / "checkpoint.json").unlink(), "there is no checkpoint.json"),
-        (edit(version=2), "upgrade planzoo"),
+        (edit(version=3), "upgrade planzoo"),
         (edit(design={"width": 2000}), "don't fit the design"),
         (edit(design={"width": "wide"}), "width must be a whole number"),
         (edit(design=None), "is damaged"),

@@ -1,24 +1,21 @@
 """MuZero: a model is unrolled along real moves, and taught what the search then found."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from ...planners.guided.learned_model import LearnedModel, Sight
 from ...planners.guided.rules_model import unfit_players
 from ...planners.guided.search import Search, SearchSettings
-from ...planners.guided.waves import Findings
-from ...planners.networks.inputs import Arrays
-from ...planners.networks.layers import log_policy
-from ...planners.networks.muzero import GAME_OVER, MuZeroNetwork, Step
-from ..run.recipe import Recipe
-from ..selfplay.domains import PLAYING, Domain, Play
-from ..selfplay.learner import Chooser, Learner, Losses, cross_entropy
+from ...planners.networks.muzero import GAME_OVER, MuZeroModel, Step
+from ...planners.networks.network import log_policy
+from ..playing.environments import Environment
+from ..playing.episodes import PLAYING
+from ..selfplay.learner import Actor, Learner, Losses, cross_entropy
+from ..selfplay.recipe import Recipe
 from ..selfplay.replay import Replay, Rows
 
 # Beside MuZero's own three losses, which weigh 1.
@@ -27,46 +24,34 @@ _CONSISTENCY = 1.0
 _LOSERS_SHARE = 0.02
 
 
-class ModelChooser(Chooser):
-    def __init__(self, search: Search) -> None:
-        self._search = search
-
-    def choose(
-        self,
-        plays: Sequence[Play],
-        observations: Arrays,
-        masks: NDArray[np.int8],
-        random: np.random.Generator | None,
-    ) -> Findings:
-        return self._search.run(Sight(observations, masks), len(masks), random)
-
-
 class Targets:
-    """A batch of stretches of play. Arrays by state are (batch, unroll + 1, ...), and those by
+    """A batch of sequences of moves. Arrays by state are (batch, unroll + 1, ...), and those by
     step (batch, unroll). Past a game's end any action pays 0 and leads to a value of 0."""
 
     def __init__(
         self, learner: Learner, replay: Replay, firsts: Rows, random: np.random.Generator
     ) -> None:
-        recipe, turner = learner.recipe, learner.turner
+        recipe, symmetries = learner.recipe, learner.symmetries
         rows, is_real, is_over = replay.window(firsts, recipe.unroll + 1)
-        turns, moves = turner.draw(len(rows), random), replay.moves(rows)
+        turns, moves = symmetries.draw(len(rows), random), replay.moves(rows)
         self.is_real = is_real
         self.is_known = is_real | is_over
         self.has_policy = is_real & ~is_over
-        self.first = turner.observations(replay.observations(firsts, recipe.frames), turns)
-        self.later = turner.observations(replay.observations(rows[:, 1:], recipe.frames), turns)
-        self.masks = turner.by_action(replay.masks(rows), turns)
-        self.policies = turner.by_action(replay.policies(rows), turns)
+        self.first = symmetries.observations(replay.observations(firsts, recipe.frames), turns)
+        self.later = symmetries.observations(replay.observations(rows[:, 1:], recipe.frames), turns)
+        self.masks = symmetries.by_action(replay.masks(rows), turns)
+        self.policies = symmetries.by_action(replay.policies(rows), turns)
         self.values = replay.returns(rows, recipe.n_steps, recipe.discount) * self.has_policy
 
         was_played = (is_real & (moves["status"] == PLAYING))[:, :-1]
         filler = random.integers(self.masks.shape[-1], size=was_played.shape)
-        self.actions = np.where(was_played, turner.actions(moves["action"][:, :-1], turns), filler)
+        self.actions = np.where(
+            was_played, symmetries.actions(moves["action"][:, :-1], turns), filler
+        )
         self.rewards = moves["reward"][:, :-1] * was_played
-        changes_hands = moves["player"][:, 1:] != moves["player"][:, :-1]
-        self.turns = np.where(is_over[:, 1:], GAME_OVER, changes_hands)
-        onward = np.where(changes_hands, -recipe.discount, recipe.discount) * self.values[:, 1:]
+        mover_changes = moves["player"][:, 1:] != moves["player"][:, :-1]
+        self.turns = np.where(is_over[:, 1:], GAME_OVER, mover_changes)
+        onward = np.where(mover_changes, -recipe.discount, recipe.discount) * self.values[:, 1:]
         self.action_values = (self.rewards + onward).astype(np.float32)
 
 
@@ -75,18 +60,19 @@ class MuZeroLearner(Learner):
     needs_rules = False
 
     @classmethod
-    def unfit(cls, domain: Domain, recipe: Recipe) -> str | None:
-        if domain.game is None:
+    def unfit(cls, environment: Environment, recipe: Recipe) -> str | None:
+        if environment.game is None:
             return None
-        if domain.game.hides_choices:
+        if environment.game.hides_choices:
             return "its players move at once; train it with one player"
-        return unfit_players(domain.game)
+        return unfit_players(environment.game)
 
-    def chooser(self, network: Any, search: SearchSettings, capacity: int) -> Chooser:
-        return ModelChooser(Search(LearnedModel(network), search, capacity))
+    def actor(self, network: Any, search: SearchSettings, capacity: int) -> Actor:
+        searches = Search(LearnedModel(network), search, capacity)
+        return lambda roots, random: searches.run(Sight(*roots[:2]), len(roots.masks), random)
 
     def losses(
-        self, network: MuZeroNetwork, replay: Replay, rows: Rows, random: np.random.Generator
+        self, network: MuZeroModel, replay: Replay, rows: Rows, random: np.random.Generator
     ) -> Losses:
         targets, tensor, bins = Targets(self, replay, rows, random), network.tensor, network.bins
         with torch.no_grad():
@@ -112,14 +98,18 @@ class MuZeroLearner(Learner):
         )
         terms = {name: each[:, 0] + each[:, 1:].mean(dim=1) for name, each in by_state.items()}
         terms |= {name: (each * is_known[:, 1:]).mean(dim=1) for name, each in by_step.items()}
-        errors = (bins.mean(value[:, 0].detach()) - values[:, 0]).abs()
-        return Losses(terms, errors.cpu().numpy())
+        predicted, wanted = bins.mean(value[:, 0].detach()), values[:, 0]
+        heads = {
+            "policy": (policy[:, 0], tensor(targets.policies[:, 0])),
+            "value": (predicted, wanted),
+        }
+        return Losses(terms, (predicted - wanted).abs().cpu().numpy(), targets.first, heads)
 
 
 def _unroll(
-    network: MuZeroNetwork, targets: Targets, seen: Tensor
+    network: MuZeroModel, targets: Targets, seen: Tensor
 ) -> tuple[Tensor, dict[str, Tensor]]:
-    """The latent states along each stretch, and the losses of the steps between them."""
+    """The latent states along each sequence, and the losses of the steps between them."""
     tensor, bins = network.tensor, network.bins
     latents, steps, chances = [network.encode(targets.first)], [], []
     for index, actions in enumerate(tensor(targets.actions).unbind(dim=1)):
@@ -151,7 +141,7 @@ def _unroll(
 
 
 def _step_by_chance(
-    network: MuZeroNetwork,
+    network: MuZeroModel,
     latents: Tensor,
     actions: Tensor,
     seen: Tensor,

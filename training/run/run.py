@@ -7,31 +7,35 @@ import math
 import os
 import shlex
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...arena.workers.pool import Pool, as_pool
 from ...envs import Game, UsageError
 from ...envs.core.errors import check_choice, check_float, check_int
 from ...envs.core.specs import format_spec, parse_settings, split_spec
-from ...envs.files.storage import PathLike, as_path, prepare_folder, remove_drafts, to_json
+from ...envs.files.storage import PathLike, as_path, locked, prepare_folder, remove_drafts, to_json
 from ...planners.networks.checkpoints import (
     INDEX,
-    NETWORKS,
     TENSOR_FILE,
+    UNFINISHED,
     WEIGHTS,
     Checkpoint,
     damaged,
     read_checkpoint,
 )
+from ...planners.networks.factories import NETWORKS
 from ...planners.networks.runtime import (
     check_device,
     keep_freed_memory,
     require_learn_extra,
     torch_threads,
 )
-from .timetable import Timetable, deferred_interrupts, own_cores
+from .schedule import Schedule, deferred_interrupts, own_cores
+
+if TYPE_CHECKING:
+    from ..learning.trainer import Trainer
 
 STATE = "state"
 
@@ -52,6 +56,10 @@ class Run:
     `algorithm` is a spec, such as `muzero:simulations=32`; its settings may also be keywords.
     `alphago` learns from the SGF files or folders in `records`.
     `alphazero` can `start` from the weights of a checkpoint, or from those shipped for `alphago`.
+
+    `network` is a class of your own, made as `MyNet(observation_space, action_count)`, or its
+    `python:FILE:NAME`. Give it again to resume. A saved run's `opponent` may start a program or
+    import code only if it is given again, or the run is `trusted`.
     """
 
     def __init__(
@@ -60,38 +68,58 @@ class Run:
         game: str | Game,
         out: PathLike,
         *,
+        network: Any = None,
         seed: int = 0,
         device: str = "auto",
         records: PathLike | Sequence[PathLike] = (),
         start: PathLike | None = None,
+        trusted: bool = False,
         **settings: Any,
     ) -> None:
         name, written = split_spec(algorithm)
         check_choice("algorithm", name, NETWORKS)
-        require_learn_extra(f"training {name}", "filelock", "matplotlib", "tensorboard")
+        require_learn_extra(f"training {name}", "matplotlib", "tensorboard")
         from .setup import Request, new_trainer
 
         changes = parse_settings(written) | settings
+        network = changes.pop("network", network)
         self._asked_device = device
         out = as_path(out)
         saved = _run_in(out, name)
         seed = check_int("seed", seed, 0, 2**63 - 1)
         files = [records] if isinstance(records, str | os.PathLike) else list(records)
         self.trainer = trainer = new_trainer(
-            Request(name, game, changes, files, start, saved, seed, check_device(device))
+            Request(
+                name,
+                game,
+                changes,
+                network,
+                files,
+                start,
+                saved,
+                trusted,
+                seed,
+                check_device(device),
+            )
         )
         self.checkpoint = Checkpoint(
             folder=prepare_folder(out),
             algorithm=name,
-            game=trainer.domain.name,
-            settings=_as_stored(trainer.domain.settings),
-            moves_per_second=trainer.domain.traits.moves_per_second,
+            game=trainer.environment.name,
+            settings=_as_stored(trainer.environment.settings),
+            moves_per_second=trainer.environment.traits.moves_per_second,
+            ticks_per_move=trainer.environment.traits.ticks_per_move,
             design=trainer.network.design,
             search=trainer.search,
             run={"seed": seed, "recipe": dataclasses.asdict(trainer.recipe)},
         )
         # Only the files' names are kept: a checkpoint that is passed on shouldn't show one's disk.
-        words = [format_spec(name, changes), _game_in_command(self.checkpoint, trainer.domain.game)]
+        if module := trainer.network.design.module:
+            changes["network"] = f"python:FILE:{module}"
+        words = [
+            format_spec(name, changes),
+            _game_in_command(self.checkpoint, trainer.environment.game),
+        ]
         for flag, paths in (("--records", files), ("--start", [start] if start else [])):
             words += [word for path in paths for word in (flag, Path(path).name)]
         command = f"planzoo train {shlex.join(words)} --seed {seed} --out DIR"
@@ -118,7 +146,7 @@ class Run:
 
         Ctrl-C ends the iteration, saves, and then raises `KeyboardInterrupt`.
         """
-        from .journal import Journal
+        from .logs import Logs
 
         trainer, pool = self.trainer, as_pool(workers)
         seconds = math.inf if minutes is None else 60 * check_float("minutes", minutes, 0, 1e7)
@@ -131,32 +159,32 @@ class Run:
             self._as_the_latest(),
             deferred_interrupts() as interrupted,
             torch_threads(min(pool.workers, own_cores())),
-            contextlib.closing(Journal(self.checkpoint, self.iteration, trainer.curves)) as journal,
-            pool.open(trainer.job(self._asked_device)) as crew,
+            contextlib.closing(Logs(self.checkpoint, self.iteration, trainer.curves)) as logs,
+            pool.open(trainer.job(self._asked_device, pool.workers)) as players,
         ):
             remove_drafts(self.checkpoint.folder)
-            timetable, earlier = Timetable(seconds, self.iteration, until), self.seconds
-            with timetable.evaluation.timed():
-                journal.write(self.iteration, self._evaluate(interrupted))
-            while timetable.has_time_for(self.iteration) and not interrupted.is_set():
-                if timetable.saving.is_due():
-                    with timetable.saving.timed():
-                        journal.draw(self._save())
-                with timetable.iteration.timed():
-                    figures = trainer.iterate(crew, pool.workers)
-                self.seconds = earlier + timetable.elapsed
+            schedule, earlier = Schedule(seconds, self.iteration, until), self.seconds
+            with schedule.evaluation.timed():
+                logs.write(self.iteration, self._evaluate(interrupted))
+            while schedule.has_time_for(self.iteration) and not interrupted.is_set():
+                if schedule.saving.is_due():
+                    with schedule.saving.timed():
+                        logs.draw(self._save())
+                with schedule.iteration.timed():
+                    figures = trainer.iterate(players, pool.workers)
+                self.seconds = earlier + schedule.elapsed
                 is_milestone = self.iteration % max(iterations // _EVALUATIONS, 1) == 0
-                is_due = trainer.ends_stage or (is_milestone and timetable.evaluation.is_due())
+                is_due = trainer.ends_stage or (is_milestone and schedule.evaluation.is_due())
                 if is_due and self.iteration < until:
-                    with timetable.evaluation.timed():
+                    with schedule.evaluation.timed():
                         figures |= self._evaluate(interrupted)
-                journal.write(self.iteration, figures)
+                logs.write(self.iteration, figures)
                 if on_iteration is not None:
-                    on_iteration(Progress(self.iteration, timetable.share(self.iteration), figures))
-            journal.draw(self._save())
+                    on_iteration(Progress(self.iteration, schedule.share(self.iteration), figures))
+            logs.draw(self._save())
             if figures := self._evaluate(interrupted):
-                journal.write(self.iteration, figures)
-                journal.draw(self._save())
+                logs.write(self.iteration, figures)
+                logs.draw(self._save())
         if interrupted.is_set():
             raise KeyboardInterrupt
         return self.checkpoint
@@ -180,24 +208,26 @@ class Run:
         return point
 
     def _save(self) -> Checkpoint:
-        checkpoint = self.checkpoint
+        checkpoint, design = self.checkpoint, self.trainer.network.design
         run = checkpoint.run | self._counters() | {"curve": list(self.curve)}
         tensors = {WEIGHTS: self.trainer.network.arrays(), STATE: self.trainer.state()}
-        self.checkpoint = dataclasses.replace(checkpoint, run=run).save(tensors)
+        self.checkpoint = dataclasses.replace(checkpoint, run=run, design=design).save(tensors)
         return self.checkpoint
 
     def _take_up(self) -> None:
-        from .journal import CURVE
+        from .logs import CURVE
 
         ours, folder = self.checkpoint, self.checkpoint.folder
         if not (folder / INDEX).exists():
+            if (folder / UNFINISHED).exists():
+                return
             if (folder / CURVE).exists():
                 raise UsageError(f"{folder} holds a {CURVE} but no {INDEX}; pick another folder")
             if any(TENSOR_FILE.fullmatch(path.name) for path in folder.iterdir()):
                 raise UsageError(f"{folder} holds weights but no {INDEX}; pick another folder")
             return
         saved = read_checkpoint(folder)
-        if difference := _difference(saved, ours, type(self.trainer.recipe)):
+        if difference := _difference(saved, ours, self.trainer):
             raise _another_run(folder, difference)
         if STATE not in saved.files:
             raise UsageError(f"{folder} holds weights for playing only; pick another folder")
@@ -220,19 +250,9 @@ class Run:
                 raise UsageError(f"another run has written to {folder}; make this one again")
             yield
 
-    @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
-        from filelock import FileLock, Timeout
-
-        lock = FileLock(self.checkpoint.folder / ".lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise UsageError(f"another process is training in {self.checkpoint.folder}") from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def _locked(self) -> contextlib.AbstractContextManager[None]:
+        folder = self.checkpoint.folder
+        return locked(folder, busy=f"another process is training in {folder}")
 
 
 def train(
@@ -273,26 +293,28 @@ def _another_run(folder: Path, difference: str) -> UsageError:
     return UsageError(f"{folder} holds another run, with {difference}; pick another folder")
 
 
-def _difference(saved: Checkpoint, ours: Checkpoint, recipe_class: type) -> str | None:
-    def facts(checkpoint: Checkpoint) -> dict[str, Any]:
-        return {
-            "game": checkpoint.game,
-            **{f"the game's {name}": value for name, value in checkpoint.settings.items()},
-            "seed": checkpoint.run.get("seed"),
-            **vars(recipe_of(checkpoint, recipe_class)),
-            **sources_of(checkpoint),
-        }
-
+def _difference(saved: Checkpoint, ours: Checkpoint, trainer: "Trainer") -> str | None:
     from .setup import recipe_of, sources_of
 
-    theirs, asked = facts(saved), facts(ours)
-    for name in theirs | asked:
-        if theirs.get(name) != asked.get(name):
-            return f"{name} {theirs.get(name)} instead of {asked.get(name)}"
+    if saved.game != ours.game:
+        return f"game {saved.game} instead of {ours.game}"
+    if saved.settings != ours.settings:
+        return f"the game {saved.game_spec} instead of {ours.game_spec}"
+    before, now = (
+        {
+            "seed": each.run.get("seed"),
+            **vars(recipe_of(each, type(trainer.recipe))),
+            **sources_of(each),
+        }
+        for each in (saved, ours)
+    )
+    for name in before | now:
+        if before.get(name) != now.get(name):
+            return f"{name} {before.get(name)} instead of {now.get(name)}"
     return None
 
 
-def _as_stored(settings: dict[str, Any]) -> dict[str, Any]:
+def _as_stored(settings: Mapping[str, Any]) -> dict[str, Any]:
     try:
         return dict(json.loads(to_json(settings)))
     except (TypeError, ValueError) as error:

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import pkgutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -10,48 +9,54 @@ from typing import Any, NamedTuple, TypeVar
 from ...envs import Game, UsageError
 from ...envs.core.errors import check_choice
 from ...envs.files.storage import PathLike
+from ...envs.files.trust import check_stored_settings
 from ...planners import make_agent
 from ...planners.networks.checkpoints import WEIGHTS, Checkpoint, damaged, read_checkpoint
+from ...planners.networks.factories import as_factory
 from ...planners.networks.fitting import misfit, shipped_for, warn_of_other_settings
+from ..algorithms.actor_critic import ActorCriticLearner
 from ..algorithms.alphago.stages import Stages
-from ..selfplay.domains import Domain, open_domain
+from ..algorithms.alphago.trainer import AlphaGoTrainer
+from ..algorithms.alphazero import AlphaZeroLearner
+from ..algorithms.muzero import MuZeroLearner
+from ..learning.trainer import Trainer
+from ..playing.environments import Environment, open_environment
 from ..selfplay.learner import Learner
+from ..selfplay.recipe import Recipe
 from ..selfplay.trainer import ReplayTrainer
-from .presets import CARRYING_ON, preset_for, with_training_settings
-from .recipe import Recipe
-from .trainer import Trainer
+from .presets import CARRYING_ON, LAYERS, preset_for, with_training_settings
 
 Settings = TypeVar("Settings", Recipe, Stages)
 
-LEARNERS = {
-    "actor_critic": "planzoo.training.algorithms.actor_critic:ActorCriticLearner",
-    "alphazero": "planzoo.training.algorithms.alphazero:AlphaZeroLearner",
-    "muzero": "planzoo.training.algorithms.muzero:MuZeroLearner",
+LEARNERS: dict[str, type[Learner]] = {
+    kind.name: kind for kind in (ActorCriticLearner, AlphaZeroLearner, MuZeroLearner)
 }
-_SHAPE = ("width", "blocks", "convolutional", "value_limit", "features", "areas")
+_SHAPE = (*LAYERS, "value_limit", "areas")
 _OWNERS = dict.fromkeys(("unroll", "frames", "outcomes", "reanalysis"), "muzero")
 _OWNERS["entropy"] = "actor_critic"
 _ROOT_OF = {"temperature": "puct", "sharpness": "gumbel"}
+# For runs that were saved before these settings came.
+_OLDER_STAGES = {"any_size": False}
 
 
 class Request(NamedTuple):
     algorithm: str
     game: str | Game
     changes: dict[str, Any]
+    network: Any
     records: Sequence[PathLike]
     start: PathLike | None
     saved: Checkpoint | None
     """What the run's folder holds. A saved run keeps its recipe, whatever the preset has become."""
+    trusted: bool
     seed: int
     device: str
 
-    def resumed(self, domain: Domain) -> Checkpoint | None:
+    def resumed(self, environment: Environment) -> Checkpoint | None:
+        """The saved run, unless it is plainly another's."""
         saved = self.saved
-        is_same = saved is not None and (saved.algorithm, saved.game) == (
-            self.algorithm,
-            domain.name,
-        )
-        return saved if is_same else None
+        is_same = saved is not None and saved.game == environment.name
+        return saved if saved is not None and is_same and not misfit(saved, environment) else None
 
 
 def new_trainer(request: Request) -> Trainer:
@@ -64,39 +69,81 @@ def new_trainer(request: Request) -> Trainer:
 
 
 def _alphago_trainer(request: Request) -> Trainer:
-    from ..algorithms.alphago.trainer import AlphaGoTrainer
-
-    domain = open_domain(request.game, needs_rules=True)
-    saved = request.resumed(domain)
+    if request.network is not None:
+        raise UsageError("alphago takes no network of your own; alphazero does")
+    environment = open_environment(request.game, needs_rules=True)
+    saved = request.resumed(environment)
     stages = _changed(recipe_of(saved, Stages) if saved else Stages(), request.changes)
-    return AlphaGoTrainer(domain, stages, request.records, request.seed, request.device)
+    design = saved.design if saved else None
+    return AlphaGoTrainer(
+        environment, stages, design, request.records, request.seed, request.device
+    )
 
 
 def _replay_trainer(request: Request) -> Trainer:
-    name = request.algorithm
-    kind: type[Learner] = pkgutil.resolve_name(LEARNERS[name])
-    domain = open_domain(with_training_settings(request.game), needs_rules=kind.needs_rules)
-    saved = request.resumed(domain)
-    start = None if request.start is None else _read_start(request.start, domain)
-    recipe = recipe_of(saved, Recipe) if saved else preset_for(name, domain)
-    if start is not None and saved is None:
-        recipe = _changed(recipe, CARRYING_ON | {each: vars(start.design)[each] for each in _SHAPE})
-    if "areas" in request.changes:
-        raise UsageError("areas comes only with the weights that a run starts from; leave it out")
-    for setting, owner in _OWNERS.items():
-        if setting in request.changes and owner != name:
-            raise UsageError(f"{setting} is a setting of {owner}, not of {name}")
-    recipe = _changed(recipe, request.changes)
-    for setting, root in _ROOT_OF.items():
-        if setting in request.changes and recipe.root != root:
-            raise UsageError(f"{setting} acts only under root={root}; leave it out")
-    _check(kind, domain, recipe)
-    trainer = ReplayTrainer(kind(domain, recipe), request.seed, request.device)
+    kind = LEARNERS[request.algorithm]
+    game = with_training_settings(request.game)
+    environment = open_environment(game, needs_rules=kind.needs_rules)
+    saved = request.resumed(environment)
+    start = None if request.start is None else _read_start(request.start, environment)
+    recipe = _recipe(request, environment, saved, start)
+    if reason := kind.unfit(environment, recipe):
+        raise UsageError(f"{kind.name} can't learn {environment.name}: {reason}")
+    if environment.game is not None and environment.traits.players > 1:
+        with contextlib.closing(make_agent(recipe.opponent)) as opponent:
+            opponent.check(environment.game)
+    if (earlier := saved or start) is None:
+        factory = None if request.network is None else as_factory(request.network)
+        design = recipe.design(environment, factory)
+    else:
+        factory, design = earlier.factory(request.network), earlier.design
+        if saved is None:
+            weights = tuple(environment.traits.weight_vector().tolist())
+            design = dataclasses.replace(design, discount=recipe.discount, weights=weights)
+            design = design.for_game(environment)
+    learner = kind(environment, recipe, design)
+    trainer = ReplayTrainer(learner, design, factory, request.seed, request.device)
     if start is not None:
-        _start_from(start, trainer)
+        trainer.sources = {"start": start.files[WEIGHTS]}
+        if saved is None:
+            theirs = start.network(network=request.network).arrays()
+            trainer.network.load_arrays({name: theirs[name] for name in trainer.network.arrays()})
     elif saved is not None:
         trainer.sources = sources_of(saved)
     return trainer
+
+
+def _recipe(
+    request: Request, environment: Environment, saved: Checkpoint | None, start: Checkpoint | None
+) -> Recipe:
+    name, changes = request.algorithm, request.changes
+    if saved is not None:
+        recipe = recipe_of(saved, Recipe)
+        if "opponent" not in changes:
+            check_stored_settings(recipe.opponent, f"the run in {saved.folder}", request.trusted)
+    else:
+        recipe = preset_for(name, environment, request.network is not None)
+    shape = {} if start is None else {each: vars(start.design)[each] for each in _SHAPE}
+    if start is not None and saved is None:
+        recipe = _changed(recipe, CARRYING_ON | shape)
+    for setting, value in changes.items():
+        if setting == "areas":
+            raise UsageError(
+                "areas comes only with the weights that a run starts from; leave it out"
+            )
+        if _OWNERS.get(setting, name) != name:
+            raise UsageError(f"{setting} is a setting of {_OWNERS[setting]}, not of {name}")
+        if shape.get(setting, value) != value:
+            raise UsageError(
+                f"the weights to start from have {setting}={shape[setting]}; leave that as it is"
+            )
+        if setting in LAYERS and request.network is not None:
+            raise UsageError(f"{setting} shapes planzoo's network, not your own; leave it out")
+    recipe = _changed(recipe, changes)
+    for setting, root in _ROOT_OF.items():
+        if setting in changes and recipe.root != root:
+            raise UsageError(f"{setting} acts only under root={root}; leave it out")
+    return recipe
 
 
 def _changed(recipe: Settings, changes: dict[str, Any]) -> Settings:
@@ -105,40 +152,22 @@ def _changed(recipe: Settings, changes: dict[str, Any]) -> Settings:
     return dataclasses.replace(recipe, **changes)
 
 
-def _check(kind: type[Learner], domain: Domain, recipe: Recipe) -> None:
-    name = kind.name
-    if reason := kind.unfit(domain, recipe):
-        raise UsageError(f"{name} can't learn {domain.name}: {reason}")
-    if domain.game is not None and domain.traits.players > 1:
-        with contextlib.closing(make_agent(recipe.opponent)) as opponent:
-            opponent.check(domain.game)
-
-
-def _read_start(source: PathLike, domain: Domain) -> Checkpoint:
+def _read_start(source: PathLike, environment: Environment) -> Checkpoint:
     is_shipped = str(source) == "alphago" and not Path(source).exists()
-    start = shipped_for("alphago", domain) if is_shipped else read_checkpoint(source)
+    start = shipped_for("alphago", environment) if is_shipped else read_checkpoint(source)
     if start is None:
-        raise UsageError(f"no shipped alphago fits this {domain.name}; give a run's folder")
+        raise UsageError(f"no shipped alphago fits this {environment.name}; give a run's folder")
     if start.algorithm not in ("alphago", "alphazero"):
         raise UsageError(f"alphazero can't start from {start.algorithm}'s network in {source}")
-    if reason := misfit(start, domain):
+    if reason := misfit(start, environment):
         raise UsageError(f"alphazero can't start from those weights: {reason}")
-    warn_of_other_settings(start, domain)
+    warn_of_other_settings(start, environment)
     return start
-
-
-def _start_from(start: Checkpoint, trainer: ReplayTrainer) -> None:
-    for name in _SHAPE:
-        if (theirs := vars(start.design)[name]) != vars(trainer.recipe)[name]:
-            raise UsageError(f"the weights to start from have {name}={theirs}; leave that as it is")
-    weights = start.network().arrays()
-    trainer.network.load_arrays({name: weights[name] for name in trainer.network.state_dict()})
-    trainer.sources = {"start": start.files[WEIGHTS]}
 
 
 def recipe_of(checkpoint: Checkpoint, kind: type[Settings]) -> Settings:
     try:
-        return kind(**checkpoint.run["recipe"])
+        return kind(**(_OLDER_STAGES if kind is Stages else {}) | checkpoint.run["recipe"])
     except (KeyError, TypeError, UsageError) as error:
         raise damaged(checkpoint.folder, f"its recipe can't be read ({error})") from error
 

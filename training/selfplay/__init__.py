@@ -1,1 +1,1 @@
-"""Self-play and replay, for any learner."""
+"""Learning from self-play and a replay memory: AlphaZero, MuZero and the actor-critic."""

@@ -1,35 +1,41 @@
 """What an algorithm adds to `ReplayTrainer`'s loop: how it chooses moves, and its losses."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
+from ...envs import Position
 from ...planners.guided.search import SearchSettings
 from ...planners.guided.waves import Findings
+from ...planners.networks import Design
 from ...planners.networks.inputs import Arrays
-from ...planners.networks.layers import Network
-from ..run.recipe import Recipe
-from .domains import Domain, Play
+from ...planners.networks.network import Network
+from ..playing.environments import Environment
+from ..playing.episodes import Episodes, Turn
+from ..playing.symmetries import Symmetries
+from .recipe import Recipe
 from .replay import Replay, Rows
-from .symmetries import Turner
 
 
-class Chooser(ABC):
-    """Plans for many games at once, by a network whose weights may change between calls."""
+class Roots(NamedTuple):
+    """Where moves are to be chosen."""
 
-    @abstractmethod
-    def choose(
-        self,
-        plays: Sequence[Play],
-        observations: Arrays,
-        masks: NDArray[np.int8],
-        random: np.random.Generator | None,
-    ) -> Findings:
-        """With a generator it explores. In reanalysis there are no `plays`."""
+    observations: Arrays
+    masks: NDArray[np.int8]
+    positions: Callable[[], Sequence[Position]] = tuple
+    """There are none in reanalysis, or in a Gymnasium env."""
+
+    @classmethod
+    def of(cls, episodes: Episodes, turn: Turn) -> "Roots":
+        return cls(turn.frames, turn.masks, lambda: [*map(episodes.position, turn.rows.tolist())])
+
+
+Actor: TypeAlias = Callable[[Roots, np.random.Generator | None], Findings]
+"""Plans in many games at once, by the network's latest weights. With a generator it explores."""
 
 
 class Losses(NamedTuple):
@@ -37,25 +43,28 @@ class Losses(NamedTuple):
     """By name, each with one number for each row. Their sum is minimised."""
     errors: NDArray[Any]
     """How far off each row's value was, for prioritised replay."""
+    inputs: Arrays
+    heads: dict[str, tuple[Tensor, Tensor]]
+    """Outputs and their targets, by which a dead head is noticed."""
 
 
 class Learner(ABC):
     name: ClassVar[str]
-    """Of the algorithm, its agent, and its entry in `checkpoints.NETWORKS`."""
+    """Of the algorithm, its agent, and its entry in `factories.NETWORKS`."""
     needs_rules: ClassVar[bool]
-    """Whether its chooser needs positions. If not, it can reanalyse, and train on any env."""
+    """Whether its actor needs positions. If not, it can reanalyse, and train on any env."""
 
-    def __init__(self, domain: Domain, recipe: Recipe) -> None:
-        self.domain, self.recipe = domain, recipe
-        self.turner = Turner(domain, recipe.frames)
+    def __init__(self, environment: Environment, recipe: Recipe, design: Design) -> None:
+        self.environment, self.recipe = environment, recipe
+        self.symmetries = Symmetries(environment.game, design)
 
     @classmethod
     @abstractmethod
-    def unfit(cls, domain: Domain, recipe: Recipe) -> str | None:
+    def unfit(cls, environment: Environment, recipe: Recipe) -> str | None:
         """Why it can't learn this game, or with these settings."""
 
     @abstractmethod
-    def chooser(self, network: Any, search: SearchSettings, capacity: int) -> Chooser:
+    def actor(self, network: Any, search: SearchSettings, capacity: int) -> Actor:
         """For up to `capacity` games at a time."""
 
     @abstractmethod

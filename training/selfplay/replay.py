@@ -1,7 +1,7 @@
 """A bounded memory of moves, and the targets that learners draw from it.
 
-Games are played side by side, in lanes. Each moment adds one row for every lane, so a move's
-successor is always `lanes` rows on. A row that isn't `PLAYING` shows how an episode ended.
+Games are played side by side. Each turn adds one row for every game, so a move's successor is
+always `games` rows on. A row that isn't `PLAYING` shows how an episode ended.
 """
 
 import functools
@@ -15,17 +15,17 @@ from ...envs import UsageError
 from ...envs.compiling import specialise_plain
 from ...planners.networks.checkpoints import Tensors
 from ...planners.networks.inputs import Arrays, stack_frames
-from .domains import ENDED, PLAYING
+from ..playing.episodes import ENDED, PLAYING
 
 Rows: TypeAlias = NDArray[np.int64]
-"""Numbered from the start of the run, so that they outlast a turn of the ring."""
+"""Numbered from the start of the run, so a number stays valid as the memory wraps round."""
 
 MOVE = np.dtype(
     [
         ("reward", np.float32),  # the mover's, like the value
         ("value", np.float32),  # by the search
         ("action", np.int32),
-        ("previous", np.int32),  # moments since the same player's last row of the episode, or 0
+        ("previous", np.int32),  # turns since the same player's last row of the episode, or 0
         ("player", np.int8),
         ("status", np.int8),
         ("is_random", np.bool_),  # whether the action was not the search's
@@ -62,11 +62,11 @@ class Window(NamedTuple):
 
 
 class Replay:
-    def __init__(self, example: Experience, *, lanes: int, rows: int, most_bytes: float) -> None:
+    def __init__(self, example: Experience, *, games: int, rows: int, most_bytes: float) -> None:
         row_bytes = sum(column[0].nbytes for column in example.columns()) + 4
-        self.lanes = lanes
-        self.capacity = int(min(rows, most_bytes // row_bytes)) // lanes * lanes
-        if self.capacity < len(example.moves) + lanes:
+        self.games = games
+        self.capacity = int(min(rows, most_bytes // row_bytes)) // games * games
+        if self.capacity < len(example.moves) + games:
             raise UsageError(
                 f"the replay memory holds {self.capacity:,} moves, and needs more than one "
                 f"iteration's {len(example.moves):,}; raise replay or replay_mb"
@@ -104,7 +104,7 @@ class Replay:
         stack = []
         for _ in range(frames):
             stack.append([part[rows % self.capacity] for part in self.held.observations])
-            earlier = rows - self.moves(rows)["previous"].astype(np.int64) * self.lanes
+            earlier = rows - self.moves(rows)["previous"].astype(np.int64) * self.games
             rows = np.where(earlier >= self.start, earlier, rows)
         return stack_frames(stack, rows.ndim) if frames > 1 else stack[0]
 
@@ -112,7 +112,7 @@ class Replay:
         self, shape: tuple[int, int], priority: float, random: np.random.Generator
     ) -> tuple[Rows, NDArray[np.float32]]:
         """Rows of moves whose successor is known, and weights that halve the bias of priorities."""
-        rows = np.arange(self.start, max(self.end - self.lanes, self.lanes))
+        rows = np.arange(self.start, max(self.end - self.games, self.games))
         rows = rows[self.moves(rows)["status"] == PLAYING]
         if not len(rows):
             raise UsageError("the replay memory holds no move to learn from; raise replay")
@@ -128,7 +128,7 @@ class Replay:
         self.errors[rows % self.capacity] = errors
 
     def window(self, firsts: Rows, steps: int) -> Window:
-        rows = firsts[:, np.newaxis] + self.lanes * np.arange(steps)
+        rows = firsts[:, np.newaxis] + self.games * np.arange(steps)
         is_real = rows < self.end
         rows = np.where(is_real, rows, firsts[:, np.newaxis])
         status = self.moves(rows)["status"]
@@ -139,12 +139,15 @@ class Replay:
         """The n-step return of each row's mover."""
         returns, flat = np.zeros(rows.size, np.float32), np.ascontiguousarray(rows).ravel()
         _returns_kernel()(
-            self.held.moves, self.lanes, self.end, flat, n_steps, float(discount), returns
+            self.held.moves, self.games, self.end, flat, n_steps, float(discount), returns
         )
         return returns.reshape(rows.shape)
 
+    def largest_reward(self) -> float:
+        return float(np.abs(self.held.moves["reward"][: self.end]).max())
+
     def due_for_reanalysis(self, count: int) -> Rows:
-        """The next stretch of a sweep that runs from the newest rows back, and starts over."""
+        """The next rows of a sweep that runs from the newest rows back, and starts over."""
         if self._reanalysed_to <= self.start:
             self._reanalysed_to = self.end
         rows = np.arange(max(self._reanalysed_to - count, self.start), self._reanalysed_to)
@@ -177,7 +180,7 @@ class Replay:
 
 
 def _n_step_returns(
-    moves: Any, lanes: int, end: int, rows: Rows, n_steps: int, discount: float, returns: Any
+    moves: Any, games: int, end: int, rows: Rows, n_steps: int, discount: float, returns: Any
 ) -> None:
     """The sum stops early at a random move, since what follows says nothing of the policy."""
     for index in range(len(rows)):
@@ -188,7 +191,7 @@ def _n_step_returns(
             if move["status"] == ENDED:
                 break
             share = scale if move["player"] == player else -scale
-            row += lanes
+            row += games
             if step == n_steps or move["is_random"] or move["status"] != PLAYING or row >= end:
                 total += share * move["value"]
                 break

@@ -1,47 +1,54 @@
 """One iteration of a `Learner`: self-play, reanalysis, and steps of gradient descent."""
 
+import contextlib
+import math
 import threading
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
-import torch
 
 from ...arena import Workers
 from ...envs.core.randomness import draw_seed
 from ...planners import make_agent
-from ...planners.networks.checkpoints import Tensors, new_network
-from ..run.evaluation import grade
-from ..run.recipe import Recipe
-from ..run.trainer import (
-    Trainer,
-    descend,
+from ...planners.networks import Design
+from ...planners.networks.checkpoints import Tensors
+from ...planners.networks.design import MOST_LIMIT
+from ...planners.networks.factories import Factory, new_network
+from ..learning.descent import Descent, Loss
+from ..learning.optimisers import (
     moments_of,
     new_adam,
-    rate_at,
     restore_moments,
     split_by_prefix,
     with_prefix,
 )
-from .learner import Learner
-from .play import Bookmark, Harvest, SelfPlay, Shift, new_bookmark
-from .replay import MOVE, Experience, Replay
+from ..learning.trainer import Trainer
+from ..playing.episodes import OpenGame
+from .evaluation import grade
+from .learner import Learner, Roots
+from .recipe import Recipe, return_bound
+from .replay import MOVE, Experience, Replay, Rows
+from .worker import SelfPlay, SelfPlayResult, SelfPlayTask, draw_seeds
 
 _START, _PLAY, _LEARN = range(3)
 _PLAYING_SIMULATIONS = 50
+# Once a target passes this share of the value limit, the limit becomes so many times the target.
+_NEAR_LIMIT, _HEADROOM = 0.75, 2.0
 
 
 class ReplayTrainer(Trainer):
     recipe: Recipe
 
-    def __init__(self, learner: Learner, seed: int, device: str) -> None:
-        super().__init__(learner.domain, seed)
-        self.learner, self.recipe = learner, learner.recipe
+    def __init__(
+        self, learner: Learner, design: Design, factory: Factory | None, seed: int, device: str
+    ) -> None:
+        super().__init__(learner.environment, seed)
+        self.learner, self.recipe, self._factory = learner, learner.recipe, factory
         recipe, random = learner.recipe, self.random(_START)
-        design = recipe.design(self.domain)
-        self.network = new_network(learner.name, design, draw_seed(random)).to(device)
-        self._optimiser = new_adam(self.network.parameters(), recipe.weight_decay)
-        self._bookmarks = [new_bookmark(random) for _ in range(recipe.games)]
+        self.network = new_network(learner.name, design, draw_seed(random), factory).to(device)
+        adam = new_adam(self.network.parameters(), recipe.weight_decay)
+        self._descent = Descent([adam], recipe.learning_rate, recipe.iterations * recipe.steps)
+        self._games = [OpenGame(each) for each in draw_seeds(recipe.games, random)]
         self.replay = self._new_replay()
 
     @property
@@ -54,40 +61,41 @@ class ReplayTrainer(Trainer):
 
     @property
     def curves(self) -> dict[str, str]:
-        against = f" against {self.recipe.opponent}" if self.domain.traits.players > 1 else ""
+        against = f" against {self.recipe.opponent}" if self.environment.traits.players > 1 else ""
         return {"return": f"mean return{against}"}
 
-    def job(self, device: str) -> SelfPlay:
-        return SelfPlay(self.learner, device)
+    def job(self, device: str, workers: int) -> SelfPlay:
+        return SelfPlay(self.learner, self._factory, device, workers)
 
-    def iterate(self, workers: Workers[Shift, Harvest], groups: int) -> dict[str, float]:
+    def iterate(
+        self, workers: Workers[SelfPlayTask, SelfPlayResult], groups: int
+    ) -> dict[str, float]:
         figures = self._play(workers, min(groups, self.recipe.games))
-        if self.iteration == 0 and not self.sources:  # a trained start has its scales
+        if self.iteration == 0 and "start" not in self.sources:  # a trained start has its scales
             rows = np.arange(self.replay.end)
-            seen = self.replay.observations(rows, self.recipe.frames)
-            self.network.encoder.standardise_by([self.network.tensor(part) for part in seen])
+            self.network.standardise_by(self.replay.observations(rows, self.recipe.frames))
         figures |= self._learn()
         self.iteration += 1
         return figures
 
     def evaluate(self, stop: threading.Event) -> dict[str, float]:
-        recipe, domain = self.recipe, self.domain
+        recipe, environment = self.recipe, self.environment
         if not recipe.trials:
             return {}
-        opponent = make_agent(recipe.opponent, seed=0) if domain.traits.players > 1 else None
-        chooser = self.learner.chooser(self.network, recipe.search(), recipe.trials)
-        plays = [domain.begin(2**31 + trial) for trial in range(recipe.trials)]
-        try:
-            mean_return, score = grade(chooser, recipe.frames, plays, opponent, stop)
-        finally:
-            if opponent is not None:
-                opponent.close()
+        actor = self.learner.actor(self.network, recipe.search(), recipe.trials)
+        games = [OpenGame(2**31 + trial) for trial in range(recipe.trials)]
+        with contextlib.ExitStack() as stack:
+            episodes, opponent = environment.episodes(self.network.design, games), None
+            stack.callback(episodes.close)
+            if environment.traits.players > 1:
+                stack.callback((opponent := make_agent(recipe.opponent, seed=0)).close)
+            mean_return, score = grade(actor, episodes, opponent, stop)
         return {"return": mean_return} | ({} if score is None else {"score": score})
 
     def state(self) -> Tensors:
         state = with_prefix("replay", self.replay.state())
-        state |= with_prefix("adam", moments_of(self._optimiser))
-        seeds, actions = zip(*self._bookmarks, strict=True)
+        state |= with_prefix("adam", moments_of(self._descent.optimisers[0]))
+        seeds, actions = zip(*self._games, strict=True)
         return state | {
             "games.seeds": np.array(seeds, np.int64),
             "games.lengths": np.array([len(each) for each in actions], np.int64),
@@ -99,50 +107,50 @@ class ReplayTrainer(Trainer):
         self.network.load_arrays(weights)
         parts = split_by_prefix(state)
         self.replay.restore(parts["replay"])
-        restore_moments(self._optimiser, parts["adam"])
+        restore_moments(self._descent.optimisers[0], parts["adam"])
         games = parts["games"]
         actions = np.split(games["actions"], games["lengths"].cumsum()[:-1])
-        self._bookmarks = [
-            Bookmark(seed, tuple(each.tolist()))
+        self._games = [
+            OpenGame(seed, tuple(each.tolist()))
             for seed, each in zip(games["seeds"].tolist(), actions, strict=True)
         ]
 
     def _new_replay(self) -> Replay:
-        recipe, play = self.recipe, self.domain.begin(0)
-        row = [np.zeros((), MOVE), play.mask, play.mask.astype(np.float32), *play.observe()]
-        play.close()
+        recipe, design = self.recipe, self.network.design
+        with contextlib.closing(self.environment.episodes(design, [OpenGame(0)])) as episodes:
+            turn = episodes.look(np.arange(1))
+        row = [np.zeros(1, MOVE), turn.masks, turn.masks.astype(np.float32), *turn.observations]
         rows = recipe.games * recipe.moves
-        example = Experience.of([np.broadcast_to(each, (rows, *each.shape)) for each in row])
+        example = Experience.of([np.broadcast_to(each, (rows, *each.shape[1:])) for each in row])
         return Replay(
-            example, lanes=recipe.games, rows=recipe.replay, most_bytes=1e6 * recipe.replay_mb
+            example, games=recipe.games, rows=recipe.replay, most_bytes=1e6 * recipe.replay_mb
         )
 
-    def _play(self, workers: Workers[Shift, Harvest], groups: int) -> dict[str, float]:
+    def _play(
+        self, workers: Workers[SelfPlayTask, SelfPlayResult], groups: int
+    ) -> dict[str, float]:
         recipe, replay, random = self.recipe, self.replay, self.random(_PLAY)
-        weights = self.network.arrays()
+        design, weights = self.network.design, self.network.arrays()
         due = replay.due_for_reanalysis(round(recipe.reanalysis * recipe.games * recipe.moves))
-        dues, lanes = (np.array_split(each, groups) for each in (due, np.arange(recipe.games)))
-        shifts = [
-            Shift(
-                group,
-                draw_seed(random),
-                weights,
-                [self._bookmarks[lane] for lane in lanes[group]],
-                (replay.observations(rows, recipe.frames), replay.masks(rows))
+        dues, shares = (np.array_split(each, groups) for each in (due, np.arange(recipe.games)))
+        tasks = []
+        for group, (rows, share) in enumerate(zip(dues, shares, strict=True)):
+            games = [self._games[index] for index in share]
+            roots = (
+                Roots(replay.observations(rows, recipe.frames), replay.masks(rows))
                 if len(rows)
-                else None,
+                else None
             )
-            for group, rows in enumerate(dues)
-        ]
-        harvests = sorted(workers.run(shifts), key=lambda harvest: harvest.group)
-        for rows, harvest in zip(dues, harvests, strict=True):
-            if harvest.reanalysed is not None:
-                replay.revise(rows, *harvest.reanalysed)
-        columns = zip(*(harvest.experience.columns() for harvest in harvests), strict=True)
+            tasks.append(SelfPlayTask(group, draw_seed(random), design, weights, games, roots))
+        results = sorted(workers.run(tasks), key=lambda result: result.group)
+        for rows, result in zip(dues, results, strict=True):
+            if result.reanalysed is not None:
+                replay.revise(rows, *result.reanalysed)
+        columns = zip(*(result.experience.columns() for result in results), strict=True)
         joined = [np.concatenate(each, axis=1) for each in columns]
         replay.add(Experience.of([each.reshape(-1, *each.shape[2:]) for each in joined]))
-        self._bookmarks = [bookmark for harvest in harvests for bookmark in harvest.bookmarks]
-        finished = [episode for harvest in harvests for episode in harvest.finished]
+        self._games = [game for result in results for game in result.games]
+        finished = [episode for result in results for episode in result.finished]
         if not finished:
             return {}
         mean_return, length = np.mean(finished, axis=0).tolist()
@@ -150,15 +158,29 @@ class ReplayTrainer(Trainer):
 
     def _learn(self) -> dict[str, float]:
         recipe, network, random = self.recipe, self.network, self.random(_LEARN)
-        batches, weights = self.replay.sample((recipe.steps, recipe.batch), recipe.priority, random)
-        totals: dict[str, float] = defaultdict(float)
-        steps = recipe.iterations * recipe.steps
-        for step, rows in enumerate(batches, self.iteration * recipe.steps):
-            terms, errors = self.learner.losses(network, self.replay, rows, random)
-            shares = network.tensor(weights[step % recipe.steps])
-            means = torch.stack(list(terms.values())) @ shares / len(rows)
-            descend([self._optimiser], means.sum(), rate_at(recipe.learning_rate, step, steps))
+        sampled = self.replay.sample((recipe.steps, recipe.batch), recipe.priority, random)
+        self._make_room_for_targets(sampled[0])
+        batches = zip(*sampled, strict=True)
+
+        def next_loss() -> Loss:
+            rows, weights = next(batches)
+            terms, errors, inputs, heads = self.learner.losses(network, self.replay, rows, random)
             self.replay.set_errors(rows, errors)
-            for name, mean in zip(terms, means.tolist(), strict=True):
-                totals[f"loss/{name}"] += mean / recipe.steps
-        return totals
+            shares = network.tensor(weights / len(rows))
+            return Loss({name: each @ shares for name, each in terms.items()}, inputs, heads)
+
+        first = self.iteration * recipe.steps
+        return self._descent.run(range(first, first + recipe.steps), next_loss, draw_seed(random))
+
+    def _make_room_for_targets(self, rows: Rows) -> None:
+        """Raise the value limit ahead of the targets, though never past what a return can be."""
+        recipe, limit = self.recipe, self.network.design.value_limit
+        if limit >= (most := min(return_bound(self.environment), MOST_LIMIT)):
+            return
+        reward = self.replay.largest_reward()
+        if recipe.discount < 1:
+            most = min(most, reward / (1 - recipe.discount))
+        returns = self.replay.returns(rows, recipe.n_steps, recipe.discount)
+        largest = max(reward, float(np.abs(returns).max()))
+        if math.isfinite(largest) and largest > _NEAR_LIMIT * limit and most > limit:
+            self.network.raise_value_limit(min(_HEADROOM * largest, most))

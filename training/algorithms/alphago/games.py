@@ -25,65 +25,69 @@ class Games(NamedTuple):
     # By game:
     start: NDArray[np.int64]
     first_row: NDArray[np.int64]
-    results: NDArray[np.float32]  # Black's, like the next
-    areas: NDArray[np.float32]  # (game, point): who owned it in the end, from 1 to -1
+    komi: NDArray[np.float32]
+    results: NDArray[np.float32]  # Black's under that komi
+    areas: NDArray[np.float32]  # (game, point): from 1 if Black owned it in the end, to -1
     # By row:
-    game: NDArray[np.int64]
-    actions: NDArray[np.int64]
+    game: NDArray[np.int32]
+    actions: NDArray[np.int16]
 
 
 class Played(NamedTuple):
     start: State
-    actions: NDArray[np.int64]
+    actions: NDArray[Any]
     """All legal, since compiled code replays them."""
+    komi: float
     result: float
     areas: NDArray[Any]
 
 
-class Scenes(NamedTuple):
+class Samples(NamedTuple):
     """Positions with what followed them, from the mover's side."""
 
     observations: NDArray[np.int8]
     masks: NDArray[np.int8]
     actions: NDArray[np.int64]
+    komi: NDArray[np.float32]
     results: NDArray[np.float32]
     areas: NDArray[np.float32]
 
 
-def final_standing(game: Go, state: State) -> tuple[float, NDArray[Any]]:
-    """The `result` and `areas` of a finished game."""
-    owners = game.owners(state)
-    return float(np.sign(game.score(state))), 1.0 * (owners == BLACK) - (owners == WHITE)
+def final_standing(game: Go, state: State, komi: float) -> tuple[float, NDArray[Any]]:
+    """The `result` and `areas` of a finished game, had it been played with this komi."""
+    owners, lead = game.owners(state), game.score(state) + game.komi - komi
+    return float(np.sign(lead)), (owners == BLACK).astype(np.float32) - (owners == WHITE)
 
 
 def collect(played: Sequence[Played]) -> Games:
-    starts = {each.start.tobytes(): each.start for each in played}
+    """Games with the same start should share its array, which is then stored once."""
+    starts = {id(each.start): each.start for each in played}
     places = {key: place for place, key in enumerate(starts)}
     lengths = np.array([len(each.actions) for each in played], np.int64)
     return Games(
         starts=np.array(list(starts.values())),
-        start=np.array([places[each.start.tobytes()] for each in played], np.int64),
+        start=np.array([places[id(each.start)] for each in played], np.int64),
         first_row=lengths.cumsum() - lengths,
+        komi=np.array([each.komi for each in played], np.float32),
         results=np.array([each.result for each in played], np.float32),
         areas=np.array([each.areas.ravel() for each in played], np.float32),
-        game=np.repeat(np.arange(len(played), dtype=np.int64), lengths),
-        actions=np.concatenate([each.actions for each in played], dtype=np.int64),
+        game=np.repeat(np.arange(len(played), dtype=np.int32), lengths),
+        actions=np.concatenate(
+            [each.actions for each in played], dtype=np.int16, casting="same_kind"
+        ),
     )
 
 
-def blank_scenes(game: Go, count: int) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
-    """Observations and masks to fill in."""
-    shape = count, game.board_size, game.board_size, PLANES
-    return np.zeros(shape, np.int8), np.zeros((count, game.traits.actions), np.int8)
-
-
-def scenes_of(game: Go, games: Games, rows: Rows) -> Scenes:
-    observations, masks = blank_scenes(game, len(rows))
+def samples_of(game: Go, games: Games, rows: Rows) -> Samples:
+    observations = np.zeros((len(rows), game.board_size, game.board_size, PLANES), np.int8)
+    masks = np.zeros((len(rows), game.traits.actions), np.int8)
     signs = np.zeros(len(rows), np.float32)
     referee_of(game).call(_show, games, _own(rows), *_room(game, games), observations, masks, signs)
     whose = games.game[rows]
     results, areas = signs * games.results[whose], signs[:, np.newaxis] * games.areas[whose]
-    return Scenes(observations, masks, games.actions[rows], results, areas)
+    return Samples(
+        observations, masks, games.actions[rows].astype(np.int64), games.komi[whose], results, areas
+    )
 
 
 def cues_of(game: Go, games: Games, rows: Rows) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
@@ -108,7 +112,7 @@ def _replay(game: Go, games: Games, row: int, state: State, rewards: Rewards) ->
     for index in range(len(state)):
         state[index] = start[index]
     for earlier in range(games.first_row[games.game[row]], row):
-        game.step(state, games.actions[earlier], rewards)
+        game.step(state, int(games.actions[earlier]), rewards)
 
 
 def _show(

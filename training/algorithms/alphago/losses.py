@@ -10,18 +10,18 @@ from torch import Tensor
 from ....envs.go import Go
 from ....envs.go.learned_playouts import weight_indexes
 from ....planners.networks.alphago import AlphaGoNetwork
-from ....planners.networks.layers import log_policy
+from ....planners.networks.network import log_policy
 from ....planners.networks.policy_value import PolicyValueNetwork
+from ...playing.symmetries import Symmetries
 from ...selfplay.replay import Rows
-from ...selfplay.symmetries import Turner
-from .games import Games, Scenes, cues_of, scenes_of
-from .policy_games import evaluate
+from .games import Games, Samples, cues_of, samples_of
+from .policy_games import evaluate, sensible_moves
 
 _MOST_TESTED, _TEST_BATCH = 20_000, 500
 
 
 class Errors(NamedTuple):
-    """One for each scene."""
+    """One for each sample."""
 
     move: Tensor
     """Minus the log-probability of the move that was made."""
@@ -29,34 +29,45 @@ class Errors(NamedTuple):
     """The same at a temperature."""
     value: Tensor
     area: Tensor
+    logs: Tensor
+    """The log-probability of every move."""
+    heads: dict[str, tuple[Tensor, Tensor]]
+    """Outputs and their targets, by which a dead head is noticed."""
 
 
-def turned(scenes: Scenes, turner: Turner, random: np.random.Generator) -> Scenes:
-    turns = turner.draw(len(scenes.actions), random)
-    with_pass = np.pad(scenes.areas, ((0, 0), (0, 1)))
-    return Scenes(
-        observations=turner.observations([scenes.observations], turns)[0],
-        masks=turner.by_action(scenes.masks, turns),
-        actions=turner.actions(scenes.actions, turns),
-        results=scenes.results,
-        areas=turner.by_action(with_pass, turns)[:, :-1],
+def turned(samples: Samples, symmetries: Symmetries, random: np.random.Generator) -> Samples:
+    turns = symmetries.draw(len(samples.actions), random)
+    with_pass = np.pad(samples.areas, ((0, 0), (0, 1)))
+    return Samples(
+        observations=symmetries.observations([samples.observations], turns)[0],
+        masks=symmetries.by_action(samples.masks, turns),
+        actions=symmetries.actions(samples.actions, turns),
+        komi=samples.komi,
+        results=samples.results,
+        areas=symmetries.by_action(with_pass, turns)[:, :-1],
     )
 
 
-def errors_of(network: PolicyValueNetwork, scenes: Scenes, temperature: float) -> Errors:
-    logits, values, areas = network.opinion([scenes.observations])
+def errors_of(network: PolicyValueNetwork, samples: Samples, temperature: float) -> Errors:
+    logits, values, areas = network.outputs([samples.observations], samples.komi)
     assert areas is not None
-    masks, actions = network.tensor(scenes.masks), network.tensor(scenes.actions)
+    masks, actions = network.tensor(samples.masks), network.tensor(samples.actions)
+    results = network.tensor(samples.results)
+    logs, tempered = log_policy(logits, masks), log_policy(logits / temperature, masks)
     return Errors(
-        move=_surprise(logits, masks, actions),
-        tempered_move=_surprise(logits / temperature, masks, actions),
-        value=(values - network.tensor(scenes.results)).square(),
-        area=(areas - network.tensor(scenes.areas)).square().mean(dim=1),
+        move=-logs.gather(1, actions[:, None])[:, 0],
+        tempered_move=-tempered.gather(1, actions[:, None])[:, 0],
+        logs=logs,
+        value=(values - results).square(),
+        area=(areas - network.tensor(samples.areas)).square().mean(dim=1),
+        heads={"policy": (logits, actions / logits.shape[1]), "value": (values, results)},
     )
 
 
-def _surprise(logits: Tensor, masks: Tensor, actions: Tensor) -> Tensor:
-    return -log_policy(logits, masks).gather(1, actions[:, None])[:, 0]
+def eye_loss(network: PolicyValueNetwork, samples: Samples, logs: Tensor) -> Tensor:
+    """For the first samples, one for each row of `logs`: it teaches passing before filling eyes."""
+    sensible = sensible_moves(samples.observations[: len(logs)], samples.masks[: len(logs)])
+    return -logs.masked_fill(network.tensor(sensible) == 0, -1e30).logsumexp(dim=1).mean()
 
 
 def rollout_logits(network: AlphaGoNetwork, game: Go, games: Games, rows: Rows) -> Tensor:
@@ -71,7 +82,7 @@ def rollout_logits(network: AlphaGoNetwork, game: Go, games: Games, rows: Rows) 
 
 def rollout_loss(network: AlphaGoNetwork, game: Go, games: Games, rows: Rows) -> Tensor:
     """Passes, and other moves that a rollout never considers, are left out."""
-    made = network.tensor(games.actions[rows])[:, None]
+    made = network.tensor(games.actions[rows]).long()[:, None]
     chances = rollout_logits(network, game, games, rows).gather(1, made)
     return -chances[chances.isfinite()].sum() / len(rows)
 
@@ -82,14 +93,14 @@ def figures_on(network: AlphaGoNetwork, game: Go, games: Games) -> dict[str, flo
     tested = np.arange(0, len(games.actions), stride)
     found: list[NDArray[Any]] = []
     for rows in np.array_split(tested, -(-len(tested) // _TEST_BATCH)):
-        scenes = scenes_of(game, games, rows)
-        policies, values = evaluate(network, scenes.observations, scenes.masks)
+        samples = samples_of(game, games, rows)
+        policies, values = evaluate(network, samples.observations, samples.masks, samples.komi)
         with torch.no_grad():
             best, quick = (
                 each.cpu().numpy() for each in rollout_logits(network, game, games, rows).max(dim=1)
             )
         guesses = policies.argmax(axis=1), np.where(np.isfinite(best), quick, game.pass_action)
-        hits = [guess == scenes.actions for guess in guesses]
-        found.append(np.array([*hits, (values - scenes.results) ** 2]))
+        hits = [guess == samples.actions for guess in guesses]
+        found.append(np.array([*hits, (values - samples.results) ** 2]))
     means = np.concatenate(found, axis=1).mean(axis=1).tolist()
     return dict(zip(("accuracy", "rollout_accuracy", "value_error"), means, strict=True))

@@ -1,35 +1,39 @@
 """Whole games between two policies with no search, side by side, in whichever process is asked."""
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
-from ....envs import NOBODY
-from ....envs.core.game import Actions, Rewards
-from ....envs.core.referee import referee_of
-from ....envs.go import Go
+from ....envs.go import Go, features
 from ....envs.go.board import BLACK
 from ....planners.guided.search import at_temperature
 from ....planners.networks import Design
-from ....planners.networks.checkpoints import Tensors, new_network
+from ....planners.networks.checkpoints import Tensors
+from ....planners.networks.factories import new_network
+from ....planners.networks.network import legal_priors
 from ....planners.networks.policy_value import PolicyValueNetwork
-from ....planners.networks.runtime import check_device, torch_threads
-from .games import Played, blank_scenes, final_standing
+from ....planners.networks.runtime import torch_threads, worker_device
+from ...playing.environments import GameEnvironment
+from ...playing.episodes import Numbers, OpenGame, Turn, play
+from .games import Played, final_standing
 
-_CPU_BATCH = 64  # more would overflow the cache
-_LATEST_DETOUR = 0.6  # in moves, as a share of the board's points
+_CELLS_IN_CACHE = 64 * 81
+_LATEST_RANDOM_MOVE = 0.6  # as a share of the board's points
+_KOMI_DEVIATION = 0.5  # in points, for each line of the board
 
 
-class Bout(NamedTuple):
+class GamesTask(NamedTuple):
     group: int
     seed: int
     games: int
     temperature: float
     learner: Tensors
     rival: Tensors | None
-    """The learner is Black in even games. With no rival it plays both sides, and takes a detour:
-    loose play up to a random moment, and there one move at random, to meet odd positions."""
+    """The learner is Black in even games. With no rival it plays both sides, and to meet odd
+    positions it samples at temperature 1 up to a random move, and plays that one at random."""
+    varies_komi: bool = False
 
 
 class Annotated(NamedTuple):
@@ -37,103 +41,91 @@ class Annotated(NamedTuple):
 
     played: Played
     values: NDArray[np.float32]
-    """Black's, before the move, in the opinion of the network that made it."""
+    """Black's, before the move, by the network that made it."""
     is_learners: NDArray[np.bool_]
     is_random: NDArray[np.bool_]
 
 
-class Bouts:
+class PolicyGames:
     """The job of a pool's workers."""
 
-    def __init__(self, game: Go, design: Design, device: str) -> None:
-        self._game, self._design, self._device = game, design, device
+    def __init__(self, game: Go, design: Design, device: str, workers: int) -> None:
+        self._game, self._design, self._device, self._workers = game, design, device, workers
         self._networks: list[PolicyValueNetwork] = []
 
-    def __call__(self, bout: Bout) -> tuple[int, list[Annotated]]:
+    def __call__(self, task: GamesTask) -> tuple[int, list[Annotated]]:
         while len(self._networks) < 2:
-            network = new_network("alphazero", self._design, 0).to(check_device(self._device))
-            self._networks.append(cast(PolicyValueNetwork, network))
-        for network, weights in zip(self._networks, (bout.learner, bout.rival), strict=True):
+            device = worker_device(self._device, task.group, self._workers)
+            self._networks.append(new_network("alphazero", self._design, 0).to(device))
+        for network, weights in zip(self._networks, (task.learner, task.rival), strict=True):
             if weights is not None:
                 network.load_arrays(weights)
         with torch_threads(1):
-            return bout.group, self._play(bout, np.random.default_rng(bout.seed))
+            return task.group, self._play(task, np.random.default_rng(task.seed))
 
     def close(self) -> None:
         self._networks.clear()
 
-    def _play(self, bout: Bout, random: np.random.Generator) -> list[Annotated]:
-        game, start, has_rival = self._game, self._game.initial_state(), bout.rival is not None
-        states, live = np.tile(start, (bout.games, 1)), np.arange(bout.games, dtype=np.int64)
-        detours = random.integers(1 + int(_LATEST_DETOUR * game.pass_action), size=bout.games)
-        detours[:] = -1 if has_rival else detours
-        shape = bout.games, game.move_limit
-        actions, values = np.full(shape, -1, np.int64), np.zeros(shape, np.float32)
-        is_learners, chosen = np.zeros(shape, np.bool_), np.full(bout.games, -1, np.int64)
-        for move in range(game.move_limit + 1):
-            live, observations, masks = self._advance(states, live, chosen)
-            if not len(live):
-                break
-            mover = (game.to_move(start) + move) % 2
-            is_learners[live, move] = ours = (live % 2 == mover) | (not has_rival)
+    def _play(self, task: GamesTask, random: np.random.Generator) -> list[Annotated]:
+        game, count, is_alone = self._game, task.games, task.rival is None
+        episodes = GameEnvironment(game).episodes(self._design, [OpenGame(0)] * count)
+        latest = int(_LATEST_RANDOM_MOVE * game.pass_action)
+        random_moves = random.integers(1 + latest, size=count) if is_alone else np.full(count, -1)
+        deviation = _KOMI_DEVIATION * game.board_size * task.varies_komi
+        komi = game.komi + random.normal(0, deviation, count).round()
+        values = np.zeros((count, game.move_limit), np.float32)
+        is_learners = np.zeros(values.shape, np.bool_)
+
+        def choose(turn: Turn) -> Numbers:
+            turn = turn._replace(masks=sensible_moves(turn.observations[0], turn.masks))
+            rows, masks, move = turn.rows, turn.masks, episodes.lengths[turn.rows[0]]
+            is_learners[rows, move] = ours = (rows % 2 == turn.players) | is_alone
             policies = np.zeros(masks.shape, np.float32)
-            for network, rows in zip(self._networks, (ours, ~ours), strict=True):
-                if rows.any():
-                    policies[rows], found = evaluate(network, observations[rows], masks[rows])
-                    values[live[rows], move] = found if mover == BLACK else -found
-            chosen = at_temperature(policies, bout.temperature, random)
-            for rows, odds in ((detours[live] > move, policies), (detours[live] == move, masks)):
-                chosen[rows] = at_temperature(odds[rows].astype(np.float32), 1, random)
-            actions[live, move] = chosen
-        games = []
-        for index, state in enumerate(states):
-            made = actions[index] >= 0
-            played = Played(start, actions[index, made], *final_standing(game, state))
-            is_random = np.flatnonzero(made) == detours[index]
+            for network, chosen in zip(self._networks, (ours, ~ours), strict=True):
+                if chosen.any():
+                    some = turn.only(chosen)
+                    policies[chosen], found = evaluate(
+                        network, some.observations[0], some.masks, komi[some.rows]
+                    )
+                    values[some.rows, move] = np.where(some.players == BLACK, found, -found)
+            actions, when = at_temperature(policies, task.temperature, random), random_moves[rows]
+            for chosen, odds in ((when > move, policies), (when == move, masks)):
+                actions[chosen] = at_temperature(odds[chosen].astype(np.float32), 1, random)
+            return actions
+
+        for _ in play(episodes, choose):
+            pass
+        games, start = [], game.initial_state()
+        for row, length in enumerate(episodes.lengths.tolist()):
+            ending = final_standing(game, episodes.position(row).state, komi[row])
+            played = Played(start, episodes.actions(row), komi[row], *ending)
+            is_random = np.arange(length) == random_moves[row]
             games.append(
-                Annotated(played, values[index, made], is_learners[index, made], is_random)
+                Annotated(played, values[row, :length], is_learners[row, :length], is_random)
             )
         return games
 
-    def _advance(self, states: Any, live: Any, chosen: Any) -> tuple[Any, Any, Any]:
-        """Make the chosen moves. Returns the games that go on, and what their movers see."""
-        game, referee = self._game, referee_of(self._game)
-        observations, masks = blank_scenes(game, len(live))
-        room = referee.new_rewards(), np.empty(game.traits.actions, np.int32)
-        referee.call(_step_all, states, live, chosen.astype(np.int64), *room, observations, masks)
-        goes_on = masks.any(axis=1)
-        return live[goes_on], observations[goes_on], masks[goes_on]
+
+def sensible_moves(observations: NDArray[Any], masks: NDArray[Any]) -> NDArray[np.int8]:
+    """The legal moves that fill none of the mover's eyes. Records that end by resignation never
+    show a pass, and a policy learned from them would play on until it had killed itself."""
+    sensible = masks.astype(np.int8)
+    sensible[:, :-1] &= (
+        features.expand(observations)[..., features.EYE].reshape(len(masks), -1) == 0
+    )
+    return sensible
 
 
-def _step_all(
-    game: Go,
-    states: Any,
-    live: Any,
-    chosen: Any,
-    rewards: Rewards,
-    actions: Actions,
-    observations: Any,
-    masks: Any,
-) -> None:
-    for row in range(len(live)):
-        state = states[live[row]]
-        if chosen[row] >= 0:
-            game.step(state, chosen[row], rewards)
-        if game.to_move(state) != NOBODY:
-            game.observe(state, game.to_move(state), observations[row])
-            game.mark_legal(state, actions, masks[row])
-
-
+@torch.inference_mode()
 def evaluate(
-    network: PolicyValueNetwork, observations: NDArray[Any], masks: NDArray[Any]
+    network: PolicyValueNetwork, observations: NDArray[Any], masks: NDArray[Any], komi: NDArray[Any]
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    size = _CPU_BATCH if network.device.type == "cpu" else 16 * _CPU_BATCH
-    parts = [
-        network.evaluate([observations[first : first + size]], masks[first : first + size])
-        for first in range(0, len(masks), size)
-    ]
-    policies, values = map(np.concatenate, zip(*parts, strict=True))
-    return policies, values
+    """Like the network's own, with a komi for each row, in batches that fit a CPU's cache."""
+    size = _CELLS_IN_CACHE // masks.shape[1] + 1 if network.device.type == "cpu" else 1024
+    batches = (slice(first, first + size) for first in range(0, len(masks), size))
+    outputs = [network.outputs([observations[rows]], komi[rows])[:2] for rows in batches]
+    logits, values = map(torch.cat, zip(*outputs, strict=True))
+    return legal_priors(logits, network.tensor(masks)).cpu().numpy(), values.cpu().numpy()
 
 
 def lambda_returns(game: Annotated, trace: float) -> NDArray[np.float32]:

@@ -1,9 +1,11 @@
 """SGF records as games to learn from, split by game into those for training and those held out."""
 
+import functools
 import hashlib
 import itertools
 import logging
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +27,8 @@ from .games import Games, Played, collect, final_standing
 _ENDINGS = (".sgf", ".sgf.gz")
 # Most records stop at a resignation, so playouts say how they would have ended.
 _PLAYOUTS = 8
+# By points or by resignation, not on time or by forfeit.
+_WON_ON_THE_BOARD = re.compile(r"([BW])\+(R|[0-9.]|$)", re.IGNORECASE)
 
 _log = logging.getLogger("planzoo")
 
@@ -41,14 +45,22 @@ class Records(NamedTuple):
         return {"training_games": len(self.training.start), "held_out_games": held_out}
 
 
-def read_records(game: Go, sources: Sequence[PathLike], held_out: float) -> Records:
-    """Files or folders. A game's moves decide its side of the split, and copies count once."""
+def read_records(
+    game: Go, sources: Sequence[PathLike], held_out: float, *, own_komi: bool = False
+) -> Records:
+    """Files or folders. A game's moves decide its side of the split, and copies count once.
+
+    With `own_komi`, a record that names its winner keeps that result and its komi.
+    """
     found: dict[str, Played] = {}
-    others = 0
+    others, start_of = 0, functools.cache(functools.partial(_start, game))
     for record in itertools.chain.from_iterable(map(_sound_games, _files(sources))):
         if record.board_size != game.board_size:
             others += 1
-        elif (played := _as_played(game, record)) is not None:
+        elif (played := _as_played(game, record, start_of)) is not None:
+            if own_komi and (winner := _WON_ON_THE_BOARD.match(record.result)):
+                result = 1.0 if winner[1].upper() == "B" else -1.0
+                played = played._replace(komi=record.komi, result=result)
             found[_digest(game, played)] = played
     size = f"{game.board_size}x{game.board_size}"
     if not found:
@@ -81,17 +93,23 @@ def _sound_games(file: Path) -> Iterator[SgfGame]:
     return iterate_sgf(file, on_fault=lambda error: _log.warning("planzoo: left out %s", error))
 
 
-def _as_played(game: Go, record: SgfGame) -> Played | None:
+def _start(game: Go, setups: tuple[Setup, ...], mover: int) -> State:
+    return Course(game, setups).position(mover).state
+
+
+def _as_played(game: Go, record: SgfGame, start_of: Callable[..., State]) -> Played | None:
     """Up to the first move that our rules forbid, or the first stones set up in mid-game."""
-    setups = list(itertools.takewhile(lambda step: isinstance(step, Setup), record.steps))
+    setups = tuple(itertools.takewhile(lambda step: isinstance(step, Setup), record.steps))
     steps = itertools.takewhile(lambda step: isinstance(step, Move), record.steps[len(setups) :])
     if not len(moves := np.array(list(steps), np.int64)):
         return None
-    start = Course(game, setups).position(int(moves[0, 0])).state
+    start = start_of(setups, int(moves[0, 0]))
     referee, state = referee_of(game), start.copy()
     count = referee.call(_play_while_legal, state, moves, referee.new_rewards())
     actions = moves[:count, 1]
-    return Played(start, actions, *_ending(game, state, actions)) if count else None
+    if not count:
+        return None
+    return Played(start, actions.astype(np.int16), game.komi, *_ending(game, state, actions))
 
 
 def _play_while_legal(game: Go, state: State, moves: Actions, rewards: Rewards) -> int:
@@ -112,14 +130,16 @@ def _ending(game: Go, state: State, actions: NDArray[np.int64]) -> tuple[float, 
     referee = referee_of(game)
     state[PASSES] = 0  # people pass with dead stones on the board
     if game.to_move(state) == NOBODY:
-        return final_standing(game, state)
+        return final_standing(game, state, game.komi)
     scratch: Scratch = new_scratch(game, new_rng(np.random.default_rng(actions)))
     owned, rewards = np.zeros((2, game.pass_action), np.int64), referee.new_rewards()
     for _ in range(_PLAYOUTS):
         referee.call(play_to_the_end, state.copy(), scratch, rewards, owned)
-    return rewards[BLACK, 0] / _PLAYOUTS, (owned[BLACK] - owned[WHITE]) / _PLAYOUTS
+    return rewards[BLACK, 0] / _PLAYOUTS, (owned[BLACK] - owned[WHITE]).astype(
+        np.float32
+    ) / _PLAYOUTS
 
 
 def _digest(game: Go, played: Played) -> str:
-    numbers = [*game.stones(played.start).ravel(), game.to_move(played.start), *played.actions]
-    return hashlib.sha256(np.array(numbers, "<i2").tobytes()).hexdigest()
+    parts = game.stones(played.start).ravel(), [game.to_move(played.start)], played.actions
+    return hashlib.sha256(np.concatenate(parts).astype("<i2").tobytes()).hexdigest()

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ....envs.core.errors import check_float, check_int
+from ....envs.core.errors import check_bool, check_float, check_int
+from ....envs.go import Go
 from ....planners.networks import Design
-from ...selfplay.domains import Domain
+from ....planners.networks.inputs import Reader
 
 POLICY, ROLLOUT, REINFORCEMENT, VALUE = STAGES = ("policy", "rollout", "reinforcement", "value")
 
@@ -40,6 +41,8 @@ class Stages:
     """Lambda: value targets weigh what happens n moves later by this to the power n."""
     width: int = 32
     blocks: int = 6
+    any_size: bool = True
+    """Whether the network pools over the board and reads komi, and so plays any size and komi."""
     held_out: float = 0.05
     """The share of the records' games that is only ever tested on."""
     trials: int = 400
@@ -54,6 +57,7 @@ class Stages:
         check_int("trials", self.trials, 0, 2**16)
         for name in ("learning_rate", "reinforcement_rate", "value_rate", "weight_decay", "trace"):
             check_float(name, getattr(self, name), 0, 1)
+        check_bool("any_size", self.any_size)
         check_float("held_out", self.held_out, 0, 0.9)
         check_float("temperature", self.temperature, 0.01, 100)
         check_float("reward_weight", self.reward_weight, 0, 1000)
@@ -73,14 +77,16 @@ class Stages:
             iteration -= self.length_of(stages.pop(0))
         return Moment(stages[0], iteration)
 
-    def design(self, domain: Domain) -> Design:
+    def design(self, game: Go) -> Design:
         return Design(
-            parts=domain.reader.parts,
-            actions=domain.traits.actions,
+            parts=Reader(game.traits.observation_space).parts,
+            actions=game.traits.actions,
             players=2,
             width=self.width,
             blocks=self.blocks,
             convolutional=True,
             features="go",
             areas=True,
+            any_size=self.any_size,
+            komi=game.komi * self.any_size,
         )

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 
 
-class Chore:
+class Periodic:
     """Due again after `rest` seconds, or later if it would take over `share` of the time."""
 
     def __init__(self, *, rest: float = 0, share: float = 1) -> None:
@@ -32,13 +32,13 @@ class Chore:
         self._due = started + max(self._rest, self.seconds / self._share)
 
 
-class Timetable:
+class Schedule:
     def __init__(self, seconds: float, first: int, until: int) -> None:
         self._seconds, self._first, self._until = seconds, first, until
         self._began = time.monotonic()
-        self.iteration = Chore()
-        self.evaluation = Chore(share=0.1)
-        self.saving = Chore(rest=30, share=0.05)
+        self.iteration = Periodic()
+        self.evaluation = Periodic(share=0.1)
+        self.saving = Periodic(rest=30, share=0.05)
 
     @property
     def elapsed(self) -> float:

@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...planners.networks.inputs import Arrays
-from .domains import Domain
+from ...envs import Game
+from ...planners.networks import Design
+from ...planners.networks.inputs import IMAGE, Arrays
 
 
-class Turner:
+class Symmetries:
     """Arrays have the batch first. `turns` has one entry for each of its rows."""
 
-    def __init__(self, domain: Domain, frames: int) -> None:
-        parts = domain.reader.parts
-        symmetries = domain.game.symmetries() if domain.game and len(parts) == frames == 1 else []
+    def __init__(self, game: Game | None, design: Design) -> None:
+        is_one_array = len(design.parts) == design.frames == 1 and design.parts[0].kind != IMAGE
+        symmetries = game.symmetries() if game and is_one_array else []
         self._count = len(symmetries)
         self._cells = np.array([each.cells for each in symmetries])
         self._actions = np.array([each.actions for each in symmetries])

@@ -7,8 +7,8 @@ convolutional neural networks", 2016). Arrays are flat, with planes last and a m
 
 from typing import NamedTuple
 
-from ...envs.compiling import by_reference, outlined
-from ...envs.compiling.vectors import LANES, Floats, Vector, gated, load, store, zeros
+from ....envs.compiling import by_reference, outlined
+from ....envs.compiling.vectors import LANES, Floats, Vector, gated, load, store, zeros
 
 POINTS = 25
 TILES = 24  # at a time, so that they stay in the cache

@@ -1,12 +1,18 @@
-"""The settings of a training run."""
+"""The settings of a run that learns from self-play."""
 
+import math
 from dataclasses import dataclass
 
 from ...envs import UsageError
 from ...envs.core.errors import check_bool, check_float, check_int
 from ...planners.guided.search import SearchSettings
 from ...planners.networks import Design
-from ..selfplay.domains import Domain
+from ...planners.networks.design import LEAST_LIMIT, MOST_LIMIT
+from ...planners.networks.factories import Factory, bounds_of, name_of
+from ...planners.networks.inputs import Reader
+from ..playing.environments import Environment
+
+_BINS = 61
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +57,9 @@ class Recipe:
     convolutional: bool = False
     frames: int = 1
     outcomes: int = 1
-    value_limit: float = 1.0
+    planes_first: bool = False
+    value_limit: float | None = None
+    """Where the limit starts; it rises with the returns. By default, the game's bound if any."""
     features: str = "none"
     areas: bool = False
     # Evaluation:
@@ -77,6 +85,8 @@ class Recipe:
         for name in ("weight_decay", "priority", "wander"):
             check_float(name, getattr(self, name), 0, 1)
         check_bool("convolutional", self.convolutional)
+        if self.value_limit is not None:
+            check_float("value_limit", self.value_limit, LEAST_LIMIT, MOST_LIMIT)
         if not isinstance(self.opponent, str):
             raise UsageError(f"opponent is an agent's spec, not {self.opponent!r}")
 
@@ -89,20 +99,31 @@ class Recipe:
             memory_mb=1e6,
         )
 
-    def design(self, domain: Domain) -> Design:
-        traits = domain.traits
+    def design(self, environment: Environment, factory: Factory | None = None) -> Design:
+        """Of an untrained network: ours, or the one that `factory` makes."""
+        traits, bound = environment.traits, return_bound(environment)
+        limit = self.value_limit or (bound if LEAST_LIMIT <= bound <= MOST_LIMIT else LEAST_LIMIT)
         return Design(
-            parts=domain.reader.parts,
+            parts=Reader(traits.observation_space, raw=factory is not None).parts,
             actions=traits.actions,
             players=traits.players,
             weights=tuple(traits.weight_vector().tolist()),
-            value_limit=self.value_limit,
+            value_limit=limit,
+            bins=0 if limit >= bound >= 1 else _BINS,
             discount=self.discount,
             frames=self.frames,
             width=self.width,
             blocks=self.blocks,
             convolutional=self.convolutional,
+            planes_first=self.planes_first,
             outcomes=self.outcomes,
             features=self.features,
-            areas=self.areas,
+            module="" if factory is None else name_of(factory),
+            bounds=() if factory is None else bounds_of(traits.observation_space),
         )
+
+
+def return_bound(environment: Environment) -> float:
+    """The greatest return, up or down, that the game declares; infinite if it doesn't."""
+    traits = environment.traits
+    return max(map(math.fabs, traits.return_bounds(traits.weight_vector())))

@@ -9,17 +9,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...envs.compiling import specialise_plain
-from ...envs.compiling.vectors import LANES, Floats
-from . import winograd
-from .winograd import ADDED, GATED, PLAIN, POINTS, TILES, Work
+from ....envs.compiling import specialise_plain
+from ....envs.compiling.vectors import LANES, Floats
+from .kernel import ADDED, GATED, PLAIN, POINTS, TILES, Work, convolve, filter_gradient, set_filters
 
 # On a smaller board the tiles overhang too much, and torch's kernel can use more threads than one.
 _LEAST_SIDE, _MOST_THREADS = 7, 2
 # Eight running sums keep the multipliers busy, but only AVX-512 has the registers for them.
 _HAS_WIDE_REGISTERS = torch.backends.cpu.get_cpu_capability() == "AVX512"
 _FILTER_POINTS = np.array([[3, 0, 0], [-3, -3, -3], [-1, 1, -1], [1, 2, 4], [0, 0, 6]]) / 6
-_TO_FILTER = torch.tensor(np.kron(_FILTER_POINTS, _FILTER_POINTS), dtype=torch.float32)
+_TO_FILTER = torch.from_numpy(np.kron(_FILTER_POINTS, _FILTER_POINTS)).float()
 
 
 class _Ready(NamedTuple):
@@ -89,7 +88,7 @@ class _Winograd(torch.autograd.Function):
             ending, no_bias = GATED if rectify else PLAIN, np.zeros(inputs, np.float32)
             to_planes = _convolve(turned, gradient, False, no_bias, ending, planes)
         work = _work(*planes.shape[1:], outputs)
-        work = work._replace(filters=_flat(sums := torch.zeros(POINTS, work.filter_step)))
+        work = work._replace(filters=_flat(sums := weight.new_zeros(POINTS, work.filter_step)))
         _gradient_kernel()(work, _flat(planes), rectify, _flat(gradient))
         at_points = sums[:, : inputs * outputs]
         to_weight = (_TO_FILTER.T @ at_points).view(3, 3, inputs, outputs).permute(3, 2, 0, 1)
@@ -100,7 +99,7 @@ class _Winograd(torch.autograd.Function):
 def _convolve(
     work: Work, planes: Tensor, rectify: bool, bias: Floats, ending: int, other: Tensor | None
 ) -> Tensor:
-    result = torch.empty(*planes.shape[:3], work.outputs, dtype=torch.float32)
+    result = planes.new_empty(*planes.shape[:3], work.outputs)
     given = bias if other is None else _flat(other.expand_as(result))  # the kernel checks no shape
     _kernel()(work, _flat(planes), rectify, bias, ending, given, _flat(result))
     return result
@@ -108,7 +107,7 @@ def _convolve(
 
 def _with_filters(shape: torch.Size, weight: Tensor) -> Work:
     work = _work(*shape, len(weight))
-    work = work._replace(filters=_flat(torch.empty(len(work.filters), dtype=torch.float32)))
+    work = work._replace(filters=_flat(weight.new_empty(len(work.filters))))
     _filter_kernel()(work, weight.numpy(force=True).transpose(2, 3, 1, 0).ravel())
     return work
 
@@ -140,7 +139,7 @@ def _work(rows: int, columns: int, inputs: int, outputs: int) -> Work:
 
 def _aligned(length: int) -> Floats:
     with torch.inference_mode(False):  # torch aligns its memory for vectors, and NumPy doesn't
-        return torch.zeros(length, dtype=torch.float32).numpy()
+        return torch.zeros(length, dtype=torch.float32, device="cpu").numpy()
 
 
 _FLOATS = np.zeros(2, np.float32)
@@ -149,15 +148,15 @@ _FLOATS = np.zeros(2, np.float32)
 @functools.cache
 def _kernel() -> Callable[..., None]:
     examples = _FLOATS, False, _FLOATS, PLAIN, _FLOATS, _FLOATS
-    return specialise_plain(winograd.convolve, _work(1, 1, LANES, LANES), *examples)
+    return specialise_plain(convolve, _work(1, 1, LANES, LANES), *examples)
 
 
 @functools.cache
 def _filter_kernel() -> Callable[..., None]:
-    return specialise_plain(winograd.set_filters, _work(1, 1, LANES, LANES), _FLOATS)
+    return specialise_plain(set_filters, _work(1, 1, LANES, LANES), _FLOATS)
 
 
 @functools.cache
 def _gradient_kernel() -> Callable[..., None]:
     work = _work(1, 1, LANES, LANES)
-    return specialise_plain(winograd.filter_gradient, work, _FLOATS, False, _FLOATS)
+    return specialise_plain(filter_gradient, work, _FLOATS, False, _FLOATS)

@@ -7,12 +7,13 @@ import pytest
 import torch
 from torch.nn import functional
 
-from planzoo.planners.networks import Design, convolution
-from planzoo.planners.networks.convolution import Convolution
+from planzoo.planners.networks import Design
 from planzoo.planners.networks.inputs import Part
 from planzoo.planners.networks.layers import Tower
 from planzoo.planners.networks.runtime import torch_threads
-from planzoo.training.run.trainer import descend, new_adam
+from planzoo.planners.networks.winograd import Convolution, convolution
+from planzoo.training.learning.descent import Descent, Loss
+from planzoo.training.learning.optimisers import new_adam
 
 
 @pytest.fixture(autouse=True)
@@ -88,7 +89,7 @@ def test_it_still_learns_after_a_checkpoint_was_the_first_to_import_it():
         AlphaZero().check(make_game("tictactoe"))
 
         import torch
-        from planzoo.planners.networks.convolution import Convolution
+        from planzoo.planners.networks.winograd import Convolution
         layer = Convolution(16, 16, 3, padding=1)
         layer(torch.ones(1, 9, 9, 16)).sum().backward()
         print(round(layer.weight.grad[0, 0, 1, 1].item()))
@@ -112,7 +113,7 @@ def test_a_tower_in_play_follows_its_weights():
     torch.testing.assert_close(seen[-1], tower(planes))
     loss = tower(planes).sum()
     in_play(tower)  # as a loss's targets are, after the pass that it traces
-    descend([optimiser], loss, 0.01)
+    Descent([optimiser], 0.5, 1).run(range(1), lambda: Loss({"sum": loss}, [], {}), seed=0)
     seen.append(in_play(tower))
     torch.testing.assert_close(in_play(pickle.loads(pickle.dumps(tower))), seen[-1])
     torch.testing.assert_close(seen[-1], tower(planes))

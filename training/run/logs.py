@@ -14,7 +14,7 @@ from ...planners.networks import Checkpoint
 CURVE = "curve.png"
 
 
-class Journal:
+class Logs:
     def __init__(self, checkpoint: Checkpoint, iteration: int, curves: dict[str, str]) -> None:
         self._curves, self._folder = curves, checkpoint.folder / "tensorboard"
         with self._writing():

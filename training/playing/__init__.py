@@ -1,0 +1,1 @@
+"""Playing many episodes side by side, of a game or a Gymnasium env."""

@@ -1,0 +1,118 @@
+"""What a learner is trained on, a game or a Gymnasium env, behind one small interface."""
+
+import contextlib
+import dataclasses
+import importlib
+import importlib.util
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import gymnasium
+from gymnasium import spaces
+
+from ...envs import Game, Traits, UsageError, game_names, make_game
+from ...envs.bridges import split_outside
+from ...envs.bridges.actions import action_numbers
+from ...envs.core.game import declared_name
+from ...planners.networks import Design
+from ...planners.networks.inputs import Reader
+from .episodes import Episodes, OpenGame
+from .game_episodes import GameEpisodes
+from .gym_episodes import GymEpisodes
+
+# Packages that register their ids on import.
+_REGISTRARS = ("ale_py", "mo_gymnasium")
+
+
+class Environment(ABC):
+    name: str
+    settings: dict[str, Any]
+    traits: Traits
+    game: Game | None = None
+
+    @abstractmethod
+    def _episodes(self, reader: Reader, count: int, frames: int) -> Episodes: ...
+
+    def episodes(self, design: Design, games: Sequence[OpenGame]) -> Episodes:
+        """Those games, observed as a network of this design reads them. Close it after use."""
+        reader = Reader(self.traits.observation_space, like=design.parts)
+        episodes = self._episodes(reader, len(games), design.frames)
+        episodes.take_up(games)
+        return episodes
+
+
+class GameEnvironment(Environment):
+    game: Game
+
+    def __init__(self, game: Game) -> None:
+        self.game, self.name = game, declared_name(game)
+        self.settings, self.traits = game.settings, game.traits
+
+    def _episodes(self, reader: Reader, count: int, frames: int) -> Episodes:
+        return GameEpisodes(self.game, reader, count, frames)
+
+
+class GymEnvironment(Environment):
+    """Any env with discrete actions."""
+
+    def __init__(self, env_id: str, settings: Mapping[str, Any]) -> None:
+        self.name, self.settings = f"gym:{env_id}", dict(settings)
+        self._spec = _registered(env_id)
+        with contextlib.closing(self._make()) as env:
+            space, inner = env.action_space, env.unwrapped
+            if not isinstance(space, spaces.Discrete):
+                raise UsageError(
+                    f"{self.name} has the actions {space}; learners need Discrete ones"
+                )
+            (count,) = getattr(getattr(inner, "reward_space", None), "shape", None) or (1,)
+            names = tuple(f"objective_{index}" for index in range(count))
+            traits = Traits(
+                players=1,
+                actions=len(action_numbers(space)),
+                max_moves=2**31 - 1,
+                observation_space=env.observation_space,
+                chance="sampled" if hasattr(inner, "P") else "none",
+                objectives=names if count > 1 else ("reward",),
+            )
+        weights = traits.weight_vector(settings.get("weights"))
+        self.traits = dataclasses.replace(traits, weights=tuple(weights.tolist()))
+
+    def _episodes(self, reader: Reader, count: int, frames: int) -> Episodes:
+        return GymEpisodes([self._make() for _ in range(count)], self.traits, reader, frames)
+
+    def _make(self) -> Any:
+        keywords = {key: value for key, value in self.settings.items() if key != "weights"}
+        try:
+            return gymnasium.make(self._spec, **{"disable_env_checker": True, **keywords})
+        except Exception as error:  # the env's own code can raise anything
+            raise UsageError(f"can't make {self.name}: {type(error).__name__}: {error}") from error
+
+
+def open_environment(game: str | Game, *, needs_rules: bool) -> Environment:
+    if isinstance(game, str) and (named := _gym_spec(game)) is not None:
+        env_id, settings = named
+        if not needs_rules:
+            return GymEnvironment(env_id, settings)
+        return GameEnvironment(make_game(f"gym:{env_id}", **settings))
+    return GameEnvironment(make_game(game))
+
+
+def _gym_spec(spec: str) -> tuple[str, dict[str, Any]] | None:
+    """The id and settings, if `spec` is `gym:ID` or looks like a bare id."""
+    name, _, rest = spec.partition(":")
+    if name.strip() == "gym":
+        return split_outside("gym", rest)
+    is_id = name.strip() not in game_names() and ("/" in name or "-v" in name)
+    return split_outside("gym", spec) if is_id else None
+
+
+def _registered(env_id: str) -> Any:
+    """The id's `EnvSpec` where there is one, since a worker may not know the id."""
+    for package in _REGISTRARS:
+        if env_id not in gymnasium.registry and importlib.util.find_spec(package):
+            with contextlib.suppress(ImportError):
+                importlib.import_module(package)
+    if env_id.startswith("ALE/") and not importlib.util.find_spec("ale_py"):
+        raise UsageError(f"{env_id} needs Atari's emulator; run pip install ale-py")
+    return gymnasium.registry.get(env_id, env_id)

@@ -1,0 +1,151 @@
+"""Self-play with the latest weights, in whichever process is asked.
+
+A task names its games by their seeds and the actions so far, so that any worker can take it up,
+and a lost worker or a resumed run loses no game. A worker that has them at hand just plays on.
+"""
+
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...planners.guided.search import at_temperature
+from ...planners.networks import Design
+from ...planners.networks.checkpoints import Tensors
+from ...planners.networks.factories import Factory, new_network
+from ...planners.networks.inputs import Arrays, as_batch
+from ...planners.networks.runtime import torch_threads, worker_device
+from ..playing.episodes import ENDED, PLAYING, Episodes, Numbers, OpenGame, Turn, play
+from .learner import Actor, Learner, Roots
+from .replay import MOVE, Experience
+
+_REANALYSIS_BATCH = 256
+
+
+class SelfPlayTask(NamedTuple):
+    group: int
+    seed: int
+    design: Design
+    weights: Tensors
+    games: list[OpenGame]
+    reanalyse: Roots | None = None
+
+
+class SelfPlayResult(NamedTuple):
+    group: int
+    experience: Experience
+    """Its arrays are (turn, game, ...)."""
+    games: list[OpenGame]
+    finished: list[tuple[float, int]]
+    """The first player's return and the length of each episode that ended."""
+    reanalysed: Arrays | None
+    """Policies and values."""
+
+
+class SelfPlay:
+    """The job of a pool's workers."""
+
+    def __init__(
+        self, learner: Learner, factory: Factory | None, device: str, workers: int
+    ) -> None:
+        self._learner, self._factory = learner, factory
+        self._asked_device, self._workers, self._device = device, workers, ""
+        self._network: Any = None
+        self._episodes: dict[int, Episodes] = {}
+        self._actors: dict[int, Actor] = {}
+
+    def __call__(self, task: SelfPlayTask) -> SelfPlayResult:
+        if self._network is None or self._network.design != task.design:
+            self._device = self._device or worker_device(
+                self._asked_device, task.group, self._workers
+            )
+            network = new_network(self._learner.name, task.design, 0, self._factory)
+            self._network, self._actors = network.to(self._device), {}
+        episodes, random = self._episodes_of(task), np.random.default_rng(task.seed)
+        with torch_threads(1):
+            self._network.load_arrays(task.weights)
+            experience, finished = self._play(episodes, random)
+            reanalysed = self._reanalyse(task.reanalyse, random) if task.reanalyse else None
+        return SelfPlayResult(task.group, experience, episodes.open_games(), finished, reanalysed)
+
+    def close(self) -> None:
+        while self._episodes:
+            self._episodes.popitem()[1].close()
+
+    def _episodes_of(self, task: SelfPlayTask) -> Episodes:
+        episodes = self._episodes.get(task.group)
+        if episodes is None or episodes.open_games() != task.games:
+            if episodes is not None:
+                episodes.close()
+            episodes = self._learner.environment.episodes(task.design, task.games)
+            self._episodes[task.group] = episodes
+        return episodes
+
+    def _actor(self, capacity: int) -> Actor:
+        if capacity not in self._actors:
+            search = self._learner.recipe.search()
+            self._actors[capacity] = self._learner.actor(self._network, search, capacity)
+        return self._actors[capacity]
+
+    def _play(
+        self, episodes: Episodes, random: np.random.Generator
+    ) -> tuple[Experience, list[tuple[float, int]]]:
+        turns: list[Experience] = []
+        finished: list[tuple[float, int]] = []
+
+        def choose(turn: Turn) -> Numbers:
+            turns.append(self._choose(episodes, turn, random))
+            return turns[-1].moves["action"]
+
+        def new_seeds(rows: Numbers) -> list[int]:
+            ends = episodes.returns[rows, 0].tolist(), episodes.lengths[rows].tolist()
+            finished.extend(zip(*ends, strict=True))
+            return draw_seeds(len(rows), random)
+
+        played = itertools.islice(play(episodes, choose, new_seeds), self._learner.recipe.moves)
+        for turn, rewards in played:
+            turns[-1].moves["reward"] = rewards[turn.rows, turn.players]
+        return Experience.of(as_batch([each.columns() for each in turns])), finished
+
+    def _choose(self, episodes: Episodes, turn: Turn, random: np.random.Generator) -> Experience:
+        recipe, count = self._learner.recipe, episodes.count
+        moves, policies = np.zeros(count, MOVE), np.zeros(turn.masks.shape, np.float32)
+        moves["player"], moves["status"], moves["previous"] = (
+            turn.players,
+            turn.status,
+            turn.previous,
+        )
+        # The rules stop at a time limit, so there a search by them gives way to the network.
+        is_searched = turn.status == PLAYING if self._learner.needs_rules else turn.status != ENDED
+        if is_searched.any():
+            found = self._actor(count)(Roots.of(episodes, turn.only(is_searched)), random)
+            policies[is_searched], moves["value"][is_searched] = found.policies, found.values
+            moves["action"][is_searched] = (
+                at_temperature(found.policies, recipe.temperature, random)
+                if recipe.root == "puct"
+                else found.actions
+            )
+        if (is_valued := ~is_searched & (turn.status != ENDED)).any():
+            last = turn.only(is_valued)
+            moves["value"][is_valued] = self._network.evaluate(last.frames, last.masks)[1]
+        in_opening = episodes.lengths < np.array(episodes.seeds) % (recipe.openings + 1)
+        moves["is_random"] = wanders = (random.random(count) < recipe.wander) | in_opening
+        any_legal = (random.random(turn.masks.shape) + turn.masks).argmax(axis=1)
+        moves["action"][wanders] = any_legal[wanders]
+        return Experience(moves, turn.masks, policies, turn.observations)
+
+    def _reanalyse(self, roots: Roots, random: np.random.Generator) -> Arrays:
+        found: list[tuple[NDArray[Any], NDArray[Any]]] = []
+        for start in range(0, len(roots.masks), _REANALYSIS_BATCH):
+            rows = slice(start, start + _REANALYSIS_BATCH)
+            some = Roots([part[rows] for part in roots.observations], roots.masks[rows])
+            findings = self._actor(_REANALYSIS_BATCH)(some, random)
+            found.append((findings.policies, findings.values))
+        return [np.concatenate(column) for column in zip(*found, strict=True)]
+
+
+def draw_seeds(count: int, random: np.random.Generator) -> list[int]:
+    """For episodes of self-play. Evaluation takes its seeds from above these."""
+    seeds: list[int] = random.integers(2**31, size=count).tolist()
+    return seeds
