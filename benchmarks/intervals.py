@@ -27,9 +27,7 @@ RETURNS = {
 DEALS = (10, 20, 50, 200)
 
 
-@functools.cache
-def score_interval(means):
-    return bounded_interval([(each,) for each in means])
+score_interval = functools.cache(bounded_interval)
 
 
 def share_holding(intervals, truth):
@@ -46,8 +44,8 @@ def main():
         for deals in DEALS:
             odds = wins + random.choice([-sway, sway], (trials, deals, 1)) * [1, -1]
             luck = random.random(odds.shape)
-            means = np.sort(((luck < odds) / 2 + (luck < odds + draws) / 2).mean(axis=2))
-            intervals = [score_interval(tuple(each)) for each in means.tolist()]
+            points = np.sort((luck < odds) / 2 + (luck < odds + draws) / 2).tolist()
+            intervals = [score_interval(tuple(sorted(map(tuple, each)))) for each in points]
             cells.append(share_holding(intervals, np.mean(wins) + np.mean(draws) / 2))
         print(f"| {name} |", " | ".join(cells), "|")
     for name, draw in RETURNS.items():

@@ -1,19 +1,19 @@
 """95% intervals of a mean over games. A deal's games share their luck, so it is one sample."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
-from statistics import NormalDist
+from statistics import NormalDist, fmean
 
 import numpy as np
-from numpy.typing import NDArray
 
 Z_95 = NormalDist().inv_cdf(0.975)
 
 Deals = Sequence[Sequence[float]]
 """What an agent got in each game, deal by deal."""
-Floats = NDArray[np.float64]
 
 _HALVINGS = 32
+_ENOUGH_DEALS = 5
 
 
 def bounded_interval(deals: Deals, low: float = 0, high: float = 1) -> tuple[float, float]:
@@ -24,10 +24,9 @@ def bounded_interval(deals: Deals, low: float = 0, high: float = 1) -> tuple[flo
     """
     if not deals:
         return low, high
-    means, weights = _means_and_weights(deals)
-    values, groups = np.unique((means - low) / (high - low), return_inverse=True)
-    counts = np.bincount(groups, weights)
-    below, above = 1 - _upper_end(1 - values, counts), _upper_end(values, counts)
+    sample = Counter(tuple(sorted((each - low) / (high - low) for each in deal)) for deal in deals)
+    mirrored = Counter({tuple(1 - each for each in reversed(deal)): n for deal, n in sample.items()})
+    below, above = 1 - _upper_end(mirrored), _upper_end(sample)
     mean = math.fsum(map(math.fsum, deals)) / sum(map(len, deals))
     # Rounding must not leave a mean outside its own interval.
     below, above = (low + round(each, 8) * (high - low) for each in (below, above))
@@ -38,7 +37,7 @@ def mean_interval(deals: Deals) -> tuple[float, float] | None:
     """Student's interval, reaching further on the side of a long tail. It takes two deals."""
     if len(deals) < 2:
         return None
-    means, weights = _means_and_weights(deals)
+    means, weights = np.array([(fmean(deal), len(deal)) for deal in deals]).T
     count, mean = len(deals), float(np.average(means, weights=weights))
     errors = (means - mean) * weights / weights.mean()
     deviation = math.sqrt((errors**2).sum() / (count - 1))
@@ -51,34 +50,36 @@ def mean_interval(deals: Deals) -> tuple[float, float] | None:
     return mean - (t - min(shift, 0)) * error, mean + (t + max(shift, 0)) * error
 
 
-def _means_and_weights(deals: Deals) -> tuple[Floats, Floats]:
-    sizes = np.array([len(deal) for deal in deals])
-    return np.array([math.fsum(deal) for deal in deals]) / sizes, sizes / sizes.max()
-
-
-def _upper_end(values: Floats, counts: Floats) -> float:
-    total = float(counts.sum())
-    sample = list(zip(values.tolist(), (counts / total).tolist(), strict=True))
-    mean = sum(value * share for value, share in sample)
+def _upper_end(deals: Counter[tuple[float, ...]]) -> float:
+    """Each deal is sorted, with values from 0 to 1."""
+    games = sum(len(deal) * count for deal, count in deals.items())
+    sample = [(fmean(deal), len(deal) * count / games) for deal, count in sorted(deals.items())]
+    mean, size = sum(value * share for value, share in sample), games / max(map(len, deals))
+    # The best deal allowed for: the best one seen, or the usual one with one more win.
+    usual = max(sorted(deals), key=deals.__getitem__)
+    top = 1.0
+    if size >= _ENOUGH_DEALS and len(usual) > 1:
+        top = max(fmean((*usual[1:], 1)), *map(fmean, deals))
+        size -= 1  # for the variance, which the mean alone no longer fixes
 
     def is_inside(other: float) -> bool:
-        return other >= 1 or total * (other - mean) ** 2 <= Z_95**2 * _variance_at(other, sample)
+        return other >= top or size * (other - mean) ** 2 <= Z_95**2 * _variance(other, sample, top)
 
-    return _last_where(is_inside, mean, 1.0)
+    return _last_where(is_inside, mean, top)
 
 
-def _variance_at(mean: float, sample: list[tuple[float, float]]) -> float:
-    """Of the likeliest distribution with this mean, which is above the sample's."""
-    # Each value's share is divided by 1 - tilt * (value - mean). Whatever is left over goes to 1.
+def _variance(mean: float, sample: list[tuple[float, float]], top: float) -> float:
+    """Of the likeliest distribution up to `top` with this mean, which is above the sample's."""
+    # Each value's share is divided by 1 - tilt * (value - mean). What is left over goes to `top`.
     gaps = [(value - mean, share) for value, share in sample]
     tilt = _last_where(
         lambda tilt: sum(share * gap / (1 - tilt * gap) for gap, share in gaps) < 0,
         0,
-        1 / (1 - mean),
+        1 / (top - mean),
     )
     tilted = [(gap, share / (1 - tilt * gap)) for gap, share in gaps]
     rest = max(0, 1 - sum(share for _, share in tilted))
-    return sum(share * gap**2 for gap, share in tilted) + rest * (1 - mean) ** 2
+    return sum(share * gap**2 for gap, share in tilted) + rest * (top - mean) ** 2
 
 
 def _last_where(holds: Callable[[float], bool], low: float, high: float) -> float:

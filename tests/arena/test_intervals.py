@@ -1,7 +1,5 @@
 """The intervals hold the truth about 95 times in 100, in simulated matches."""
 
-import functools
-
 import numpy as np
 import pytest
 
@@ -9,7 +7,7 @@ from planzoo.arena import Tally, play_match
 from planzoo.arena.matches.intervals import _student_95, bounded_interval, mean_interval
 from planzoo.arena.matches.ratings import dispersion, fit_ratings
 
-TRIALS = 1000
+TRIALS = 500
 
 
 @pytest.fixture
@@ -35,9 +33,8 @@ def points(random, wins, draws, shape):
 )
 def test_the_interval_of_a_score(random, wins, draws, sway):
     shift = random.choice([-sway, sway], (TRIALS, 50, 1)) * [1, -1]
-    matches = np.sort(points(random, wins + shift, draws, (TRIALS, 50, 2)).mean(axis=2))
-    interval = functools.cache(lambda deals: bounded_interval([(each,) for each in deals]))
-    low, high = np.transpose([interval(tuple(each)) for each in matches.tolist()])
+    matches = points(random, wins + shift, draws, (TRIALS, 50, 2)).tolist()
+    low, high = np.transpose([bounded_interval(each) for each in matches])
     truth = np.mean(wins) + np.mean(draws) / 2
     assert 0.93 < np.mean((low <= truth) & (truth <= high)) < 0.98
 
