@@ -13,7 +13,8 @@ from ...envs.core.game import new_scratch
 from ...envs.core.move_names import find_move, first_few, move_names
 from ...envs.core.randomness import new_rng
 from ...envs.core.referee import referee_of
-from ...envs.files.records import Replayable
+from ...envs.files.records import GameRecord
+from ...envs.go.sgf import SgfGame
 
 Moves: TypeAlias = str | Sequence[str | int]
 
@@ -24,7 +25,7 @@ def starting_point(
     source: Any, at: int | None, random: np.random.Generator
 ) -> tuple[Position, int | None]:
     """The position, and in a record the move that was played there."""
-    if isinstance(source, Replayable):
+    if isinstance(source, GameRecord | SgfGame):
         return in_record(source, at)
     if at is not None:
         raise UsageError("`at` picks a move of a record; reach other positions by their moves")
@@ -34,10 +35,13 @@ def starting_point(
 
 
 def in_record(
-    record: Replayable, at: int | None, game: Game | None = None
+    record: GameRecord | SgfGame, at: int | None, game: Game | None = None
 ) -> tuple[Position, int | None]:
     """After `at` players' moves; by default, the last position in which a player is to move."""
-    positions, actions = record.positions(game), record.history
+    if isinstance(record, SgfGame):
+        positions, actions = record.positions(), [move.action for move in record.moves]
+    else:
+        positions, actions = record.positions(game), list(record.history)
     turns = 0
     for position, action in itertools.zip_longest(positions, actions):  # one at a time, for memory
         is_last = action is None
