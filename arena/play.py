@@ -10,7 +10,7 @@ import pygame
 
 from ..envs import Game, Position, UsageError, make_game
 from ..envs.drawing import paint
-from ..planners import Agent, make_agent
+from ..planners import Agent
 from .matches.entrants import Entrant, enter
 from .windows.session import Advice, Session
 from .windows.stage import Button, Stage, is_click, need_display
@@ -65,8 +65,7 @@ class PlayWindow:
         with contextlib.ExitStack() as stack:
             opened = []
             for entrant in (*entrants, adviser):
-                # An adviser that doesn't suit the game says so when it is asked for a hint.
-                opened.append(make_agent(hint) if entrant is adviser else entrant.open(game))
+                opened.append(entrant.open())
                 stack.callback(entrant.close, opened[-1])
             self._real_time = game.view().real_time
             if self._real_time and sum(entrant.is_human for entrant in entrants) > 1:

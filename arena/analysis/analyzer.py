@@ -11,9 +11,10 @@ from ...envs import Position, UsageError
 from ...envs.core.errors import check_int
 from ...planners import Agent, Plan, SearchNode, make_agent
 from ...planners.human import Human
+from .findings import Candidate
 from .moves import Moves, play_moves, starting_point
 from .names import namer_at
-from .report import Analysis, Candidate
+from .report import Analysis
 from .trees import from_movers_side, lines_in
 
 MOST_LEAVES = 100_000

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from ...planners.display import value_text
-from .report import Candidate
+from .findings import Candidate
 
 
 def _doubt(candidate: Candidate) -> str:

@@ -8,7 +8,7 @@ import pygame
 
 from ...envs.drawing import paint
 from ...planners.display import value_text
-from .report import Analysis, Candidate
+from .findings import Candidate, Findings
 
 BEST, MIDDLING, WORST = (72, 214, 186), (246, 214, 110), (232, 96, 120)
 UNLIKELY, LIKELIEST = (214, 224, 246), (84, 150, 255)
@@ -19,7 +19,7 @@ _LEAST_SPAN = 0.1  # of the game's range, so that near equals don't look far apa
 _MOST_LABELS = 12
 
 
-def colours_of(analysis: Analysis) -> dict[int, paint.Colour]:
+def colours_of(analysis: Findings) -> dict[int, paint.Colour]:
     """By action. The leading moves set the scale, since a barely tried one has a wild value."""
     values = [each.value for each in analysis.leading(_COMPARED) if math.isfinite(each.value)]
     best, worst = max(values, default=0), min(values, default=0)
@@ -45,7 +45,7 @@ def _between(scale: tuple[paint.Colour, ...], share: float) -> paint.Colour:
     return tuple(round(np.interp(share, stops, channel)) for channel in np.transpose(scale))
 
 
-def draw(analysis: Analysis) -> pygame.Surface:
+def draw(analysis: Findings) -> pygame.Surface:
     position, view = analysis.position, analysis.position.game.view()
     surface = pygame.Surface(view.size, depth=32)
     view.draw(surface, position.state)

@@ -14,7 +14,7 @@ from ...envs.drawing.view import pixels_of
 from ...envs.files.storage import PathLike, prepare_file, write_file
 from . import heat_map, tree_picture
 from .columns import columns_of
-from .report import Analysis, Candidate
+from .findings import Candidate, Findings
 
 _MARGIN, _HEADER, _ROW, _LETTERING = 16, 74, 28, 22
 _LEAST_WIDTH, _WIDEST_NAME, _LEAST_BAR = 560, 190, 60
@@ -22,7 +22,7 @@ _ROWS = 8
 _MAKER = "planzoo analyze"
 
 
-def draw(analysis: Analysis) -> pygame.Surface:
+def draw(analysis: Findings) -> pygame.Surface:
     board = heat_map.draw(analysis)
     # Most views bring a margin of their own.
     width = max(board.width - 2 * _MARGIN * _has_margin(board), _LEAST_WIDTH)
@@ -50,7 +50,7 @@ def _has_margin(board: pygame.Surface) -> bool:
     return board.get_at((0, board.height - 1)) == pygame.Color(paint.BACKGROUND)
 
 
-def _draw_table(analysis: Analysis, width: int) -> pygame.Surface:
+def _draw_table(analysis: Findings, width: int) -> pygame.Surface:
     shown, colours = analysis.leading(_ROWS), heat_map.colours_of(analysis)
     surface = pygame.Surface((width, _ROW * (len(shown) + 2) + 28), depth=32)
     surface.fill(paint.BACKGROUND)

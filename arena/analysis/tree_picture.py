@@ -11,8 +11,8 @@ from ...envs import CHANCE, UsageError
 from ...envs.drawing import paint
 from ...planners import SearchNode
 from ...planners.display import value_text
+from .findings import Findings
 from .names import Namer, namer_at
-from .report import Analysis
 from .trees import nodes_along
 
 MOST_ROWS = 1000
@@ -43,7 +43,7 @@ class _Box:
         return [self, *(box for child in self.children for box in child.walk())]
 
 
-def draw(analysis: Analysis, least_height: int = 0) -> pygame.Surface:
+def draw(analysis: Findings, least_height: int = 0) -> pygame.Surface:
     main = {id(node) for node in nodes_along(analysis.tree, analysis.main_line)}
     position = analysis.position
     name = position.game.traits.player_name(position.player)
@@ -72,7 +72,7 @@ def draw(analysis: Analysis, least_height: int = 0) -> pygame.Surface:
 
 
 def _box_of(
-    analysis: Analysis,
+    analysis: Findings,
     node: SearchNode,
     name: str | None,
     namer: Namer,

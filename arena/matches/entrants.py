@@ -10,6 +10,7 @@ from ...envs.core.specs import parse_settings, split_spec
 from ...planners import Agent, GTPAgent, make_agent
 from ...planners.human import Human
 from ...planners.registry import agent_factory
+from .results import numbered
 from .sources import AgentSources, agent_sources, is_built_in
 
 
@@ -35,23 +36,27 @@ class Entrant:
         with contextlib.suppress(UsageError):  # some agents read the rest in their own way
             self.seed = check_seed(parse_settings(rest).get("seed")) or 0
 
-    def open(self, game: Game) -> Agent:
-        """The agent, which can play `game`. Every one that is made plays by the same files."""
-        if isinstance(self._source, Agent):
-            self._source.check(game)
-            return self._source
+    def open(self, game: Game | None = None) -> Agent:
+        """The agent. For a `game` it is checked, also that it plays by the same files as before."""
+        agent = self._source if isinstance(self._source, Agent) else make_agent(self._source)
+        if game is None:
+            return agent
         with contextlib.ExitStack() as stack:
-            agent = make_agent(self._source)
-            stack.callback(agent.close)
+            stack.callback(self.close, agent)
             agent.check(game)
-            if self.sources is None:
-                self.sources = agent_sources(self._source, agent)
-            elif is_built_in(agent) and agent_sources(self.spec, agent).files != self.sources.files:
-                raise SourceChangedError(
-                    f"a file of {self.spec} has changed since play began; play a copy of it"
-                )
+            if agent is not self._source:
+                self._check_sources(agent)
             stack.pop_all()
         return agent
+
+    def _check_sources(self, agent: Agent) -> None:
+        if self.sources is None:
+            self.sources = agent_sources(self.spec, agent)
+        # A user's agent may write to a file that its spec names.
+        elif is_built_in(agent) and agent_sources(self.spec, agent).files != self.sources.files:
+            raise SourceChangedError(
+                f"a file of {self.spec} has changed since play began; play a copy of it"
+            )
 
     def close(self, agent: Agent) -> None:
         """Close what `open` made. An agent given ready made stays its owner's."""
@@ -79,7 +84,4 @@ def warm_up(agent: Agent, position: Position) -> None:
 
 
 def labels_of(entrants: Sequence[Entrant]) -> list[str]:
-    """The specs, with a number after each repeat."""
-    specs = [entrant.spec for entrant in entrants]
-    repeats = [specs[:index].count(spec) for index, spec in enumerate(specs)]
-    return [f"{spec} #{n + 1}" if n else spec for spec, n in zip(specs, repeats, strict=True)]
+    return numbered([entrant.spec for entrant in entrants])

@@ -1,5 +1,6 @@
 """Which game of a match it is, and how it went."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -52,3 +53,9 @@ class GameResult:
     """Moves, the opening's included; where all move at once, turns. None in a file of version 1."""
     objectives: tuple[tuple[float, ...], ...] | None = None
     """The unweighted total of each objective. None in a file of version 1."""
+
+
+def numbered(specs: Sequence[str]) -> list[str]:
+    """With a number after each repeat, as in `random #2`."""
+    repeats = [specs[:index].count(spec) for index, spec in enumerate(specs)]
+    return [f"{spec} #{n + 1}" if n else spec for spec, n in zip(specs, repeats, strict=True)]

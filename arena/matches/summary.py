@@ -11,7 +11,7 @@ from ...envs.core.errors import check_int
 from ...envs.core.specs import format_spec
 from .formatting import FIGURES, Table, counts, csv_text, figures, percent
 from .ratings import Rating, dispersion, fit_ratings
-from .results import POINTS, GameResult
+from .results import POINTS, GameResult, numbered
 from .tally import Tally
 
 
@@ -72,7 +72,8 @@ class MatchResult:
         return [self._row(result, seat) for result in self.results for seat in range(self.seats)]
 
     def _row(self, result: GameResult, seat: int) -> dict[str, Any]:
-        names = [self.agents[each] for each in result.fixture.seating]
+        labels = numbered(self.agents)
+        names = [labels[each] for each in result.fixture.seating]
         row = {
             "game": self.game,
             "seed": self.seed,

@@ -84,7 +84,7 @@ class _Reader:
         due -= self._ignored
         # A setting's default is stored with the settings.
         unread = {"name", "__dict__", "__doc__", *getattr(kind, "__dataclass_fields__", ())}
-        described = {}
+        described: dict[str, Any] = {}
         while due:
             described |= {name: self.describe(members.pop(name)) for name in sorted(due)}
             due = (self._attributes & members.keys()) - unread

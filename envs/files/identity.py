@@ -122,7 +122,7 @@ def _by_content(value: Any) -> Any:
 
 
 def defaults_of(game: Game) -> dict[str, Any]:
-    fields = dataclasses.fields(game) if dataclasses.is_dataclass(game) else ()
+    fields: Any = dataclasses.fields(game) if dataclasses.is_dataclass(game) else ()
     return {
         each.name: _plain(each.default)
         for each in fields
