@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 import os
 import warnings
 from collections.abc import Sequence
@@ -38,12 +39,13 @@ def _holds_json(file: Path) -> bool:
         with contextlib.suppress(OSError):
             if file.is_file():  # a pipe can be read only once
                 with file.open("rb") as stream:
-                    return stream.read(64).lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n")[:1] == b"{"
+                    start = stream.read(256)
+                return start.decode(json.detect_encoding(start), "ignore").lstrip()[:1] == "{"
     return file.suffix.lower() == ".json"
 
 
 def _load_sgf(file: Path, first: int, most: int | None) -> "list[SgfGame]":
-    from ..envs.go.sgf import SgfWarning, iterate_sgf
+    from ..envs.go import SgfWarning, iterate_sgf
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", SgfWarning)

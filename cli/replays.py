@@ -3,6 +3,7 @@
 import math
 import os
 from collections import deque
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -71,7 +72,7 @@ def _check_returns(record: "GameRecord", game: "Game") -> None:
         )
 
 
-def _write_gif(file: Path, game: "Game", frames: "list[State]") -> None:
+def _write_gif(file: Path, game: "Game", frames: "Sequence[State]") -> None:
     from ..envs.drawing.gif import encode_gif
     from ..envs.files.storage import write_file
 

@@ -57,12 +57,13 @@ class EngineProcess:
         """False once it has been ended, and in a forked copy of the process that started it."""
         return self._end.alive and self._owner == os.getpid()
 
-    def ask(self, command: str) -> str:
+    def ask(self, command: str, thinking: float = 0) -> str:
+        """The reply, which may take `thinking` seconds on top of the timeout."""
         try:
             assert self._process.stdin is not None
             with contextlib.suppress(OSError, ValueError):  # its death is noticed as it is read
                 self._process.stdin.write(f"{command}\n".encode())
-            reply = self._read_reply(command)
+            reply = self._read_reply(command, self._timeout + thinking)
         except BaseException:  # Ctrl-C too: the late reply would be taken for the next one
             self._kill()
             raise
@@ -71,6 +72,13 @@ class EngineProcess:
             raise EngineRefusalError(f"{self.name} refused `{command}`: {text:.200}")
         return text
 
+    def try_to_ask(self, command: str, thinking: float = 0) -> str | None:
+        """For a command that engines needn't know: None if this one refuses it."""
+        try:
+            return self.ask(command, thinking)
+        except EngineRefusalError:
+            return None
+
     def close(self) -> None:
         self._end()
 
@@ -78,15 +86,15 @@ class EngineProcess:
         if self._end.detach():
             _end(self._process, self._owner, patience=0)
 
-    def _read_reply(self, command: str) -> str:
+    def _read_reply(self, command: str, timeout: float) -> str:
         """Skips what comes before the reply, such as a greeting."""
-        deadline, reply = time.monotonic() + self._timeout, list[str]()
+        deadline, reply = time.monotonic() + timeout, list[str]()
         for _ in range(_MOST_LINES):
             try:
                 line = self._lines.get(timeout=max(deadline - time.monotonic(), 0))
             except queue.Empty:
                 raise EngineError(
-                    f"{self.name} didn't answer `{command}` within {self._timeout:g} s; check that "
+                    f"{self.name} didn't answer `{command}` within {timeout:g} s; check that "
                     "it is in GTP mode, or allow more with gtp:timeout=SECONDS COMMAND"
                 ) from None
             if line is None:

@@ -9,21 +9,23 @@ import math
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable
-from typing import Any, TextIO
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TextIO
 
-import numpy as np
-
-from ...envs import UsageError
-from ...envs.go import Go
-from ...envs.go.board import BLACK, EMPTY, EMPTY_COUNT, WHITE
-from ...envs.go.course import Course, Move, Setup
-from ...envs.go.dead_stones import judge
-from ...envs.go.handicap import handicap_actions, most_stones
-from ...envs.go.sgf import iterate_sgf
+from ...envs import Position, UsageError
+from ...envs.core.errors import suggest
+from ...envs.go import Go, iterate_sgf
+from ...envs.go.board import BLACK, EMPTY, EMPTY_COUNT, MOVER, WHITE
+from ...envs.go.dead_stones import judge, take_prisoners
+from ...envs.go.handicap import free_handicap_actions, handicap_actions, most_stones
+from ...envs.go.replay import Move, Replay, Setup, Step
+from ...envs.go.rules import MAX_KOMI, format_result
+from ...envs.go.rulesets import NAMED_RULES, Ruleset, ruleset_named
 from ...envs.go.vertices import parse_vertex
-from ...planners import Agent
-from .clock import Clock, TimeControl
+from ...planners import Agent, Plan
+from ...planners.budget import MAX_SECONDS
+from ...planners.gtp_clock import Clock, TimeControl
+from .analysis import LiveAnalysis, info_line
 from .player import TimedPlayer
 
 COMMANDS = (
@@ -31,6 +33,7 @@ COMMANDS = (
     *("boardsize", "clear_board", "komi", "play", "genmove", "reg_genmove", "undo", "loadsgf"),
     *("fixed_handicap", "place_free_handicap", "set_free_handicap", "time_settings", "time_left"),
     *("final_score", "final_status_list", "showboard", "set_random_seed"),
+    *("kgs-rules", "lz-analyze", "lz-genmove_analyze"),
 )
 _COLOURS = {"b": BLACK, "black": BLACK, "w": WHITE, "white": WHITE}
 _DROPPED = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]|#.*")
@@ -39,17 +42,48 @@ _SYNTAX_ERROR = "syntax error"
 _log = logging.getLogger("planzoo")
 
 
-class GTPEngine:
-    """Each name in `COMMANDS` is a method, which takes the command's words and returns its reply.
+class _Terms(NamedTuple):
+    """How the game on the board is scored."""
 
-    A command that fails raises `UsageError` and changes nothing.
+    rules: Ruleset
+    komi: float
+    handicap: int = 0
+
+    @property
+    def white_points(self) -> float:
+        return self.komi + self.rules.handicap_points(self.handicap)
+
+    def applied_to(self, game: Go) -> Go:
+        """GTP allows any komi. One past Go's limit already outweighs the whole board."""
+        komi = min(max(self.white_points, -MAX_KOMI), MAX_KOMI)
+        return dataclasses.replace(game, komi=komi, scoring=self.rules.scoring, ko=self.rules.ko)
+
+
+class GTPEngine:
+    """Each of `COMMANDS` is a method, with `_` for `-`, which takes the command's words and
+    returns its reply. A command that fails raises `UsageError` and changes nothing.
     """
 
-    def __init__(self, agent: str | Agent, *, seed: int | None = None, **settings: Any) -> None:
-        """`settings` are Go's. The controller sets the size, the komi and any handicap."""
-        self._player = TimedPlayer(agent, Go(**settings))
+    def __init__(
+        self,
+        agent: str | Agent,
+        *,
+        seed: int | None = None,
+        rules: str | None = None,
+        **settings: Any,
+    ) -> None:
+        """`rules` names a rule set, such as `chinese`, and `settings` are Go's, which override it.
+
+        The controller sets the size, the komi and any handicap.
+        """
+        named = Ruleset(Go.scoring, Go.ko) if rules is None else _ruleset(rules)
+        settings = {"scoring": named.scoring, "ko": named.ko} | settings
+        game = Go(**settings)
+        self._player = TimedPlayer(agent, game)
         self._game = self._player.first_game
-        self._course = Course(self._game)
+        self._own_rules = named._replace(scoring=game.scoring, ko=game.ko)
+        self._terms = _Terms(self._own_rules, game.komi)
+        self._replay = Replay(self._game)
         self._control = TimeControl(0)
         self._clocks: dict[int, Clock] = {}
         self.has_quit = False
@@ -58,19 +92,28 @@ class GTPEngine:
 
     def serve(self, lines: Iterable[str], replies: TextIO) -> None:
         """Answer until `quit` or the end of the input. What the agent prints goes to stderr."""
-        with contextlib.redirect_stdout(sys.stderr):
+
+        def write(text: str, end: str = "\n") -> None:
+            print(text, end=end, file=replies, flush=True)
+
+        with contextlib.redirect_stdout(sys.stderr), contextlib.ExitStack() as analysis:
             for line in lines:
-                replies.write(self.answer(line))
-                replies.flush()
+                analysis.close()  # any input ends it
+                number, words = _split(line)
+                if (request := self._live_request(words)) is None:
+                    write(self.answer(line), end="")
+                else:
+                    write(f"={number} ")
+                    analysis.callback(write, "")
+                    analysis.callback(LiveAnalysis(self._player, *request, write).stop)
                 if self.has_quit:
                     return
 
     def answer(self, line: str) -> str:
         """The whole reply to a line, or nothing for one without a command."""
-        words = [word for word in re.split("[ \t]", _DROPPED.sub("", line)) if word]
-        if not words:
+        number, words = _split(line)
+        if not (number or words):
             return ""
-        number = words.pop(0) if re.fullmatch("[0-9]+", words[0]) else ""
         try:
             return f"={number} {self._run(*words) or ''}\n\n"
         except UsageError as error:
@@ -82,7 +125,7 @@ class GTPEngine:
     def _run(self, name: str = "", *words: str) -> str | None:
         if name.lower() not in COMMANDS:
             raise UsageError("unknown command")
-        command: Callable[..., str | None] = getattr(self, name.lower())
+        command: Callable[..., str | None] = getattr(self, name.lower().replace("-", "_"))
         try:
             inspect.signature(command).bind(*words)
         except TypeError:
@@ -125,13 +168,16 @@ class GTPEngine:
         self.clear_board()
 
     def clear_board(self) -> None:
-        self._course = Course(self._game)
+        self._set_up(_Terms(self._own_rules, self._terms.komi), [])
         self._player.reset()
         self._wind_clocks()
 
     def komi(self, komi: str) -> None:
-        self._game = dataclasses.replace(self._game, komi=_number(komi))
-        self._course = Course(self._game, self._course.steps)
+        self._set_up(self._terms._replace(komi=_number(komi)), self._replay.steps)
+
+    def kgs_rules(self, name: str) -> None:
+        self._own_rules = _ruleset(name)
+        self._set_up(self._terms._replace(rules=self._own_rules), self._replay.steps)
 
     def fixed_handicap(self, count: str) -> str:
         size, stones = self._game.board_size, _whole(count)
@@ -141,7 +187,7 @@ class GTPEngine:
     def place_free_handicap(self, count: str) -> str:
         size, stones = self._game.board_size, _whole(count)
         self._check_handicap(stones, size**2 - 1)
-        return self._place_handicap(_spread_out(size, stones))
+        return self._place_handicap(free_handicap_actions(size, stones))
 
     def set_free_handicap(self, *vertices: str) -> None:
         actions, points = [self._action(each) for each in vertices], self._game.pass_action
@@ -151,28 +197,35 @@ class GTPEngine:
         self._place_handicap(actions)
 
     def loadsgf(self, first: str, *rest: str) -> None:
-        """Loads the first game, up to just before the move of the given number."""
+        """Loads the first game, with its rules, up to just before the move of the given number."""
         words = [first, *rest]  # a file's name may have spaces
         before = _whole(words.pop()) if rest and rest[-1].isdigit() else math.inf
         try:
             record = next(iterate_sgf(" ".join(words)))
-            size, komi = record.board_size, record.komi
-            game = dataclasses.replace(self._game, board_size=size, komi=komi, max_moves=None)
-            self._player.check(game)
+            terms = _Terms(
+                ruleset_named(record.rules) or self._own_rules, record.komi, record.handicap
+            )
+            sized = dataclasses.replace(self._game, board_size=record.board_size, max_moves=None)
+            self._player.check(terms.applied_to(sized))
         except UsageError as error:
             _log.warning("planzoo: %a", str(error))
             raise UsageError("cannot load file") from error
-        steps = record.course(int(max(min(before - 1, len(record.moves)), 0))).steps
-        self._game, self._course = game, Course(game, steps)
+        self._game = sized
+        self._set_up(terms, record.replay(int(max(min(before - 1, len(record.moves)), 0))).steps)
+
+    def _set_up(self, terms: _Terms, steps: list[Step]) -> None:
+        self._terms, self._game = terms, terms.applied_to(self._game)
+        self._replay = Replay(self._game, steps)
 
     def _check_handicap(self, stones: int, most: int) -> None:
         if not 2 <= stones <= most:
             raise UsageError("invalid number of stones")
-        if (self._course.game.stones(self._course.state) != EMPTY).any():
+        if (self._replay.game.stones(self._replay.state) != EMPTY).any():
             raise UsageError("board not empty")
 
     def _place_handicap(self, actions: list[int]) -> str:
-        self._course = Course(self._game, [Setup(black=tuple(actions), mover=WHITE)])
+        stones = Setup(black=tuple(actions), mover=WHITE)
+        self._set_up(self._terms._replace(handicap=len(actions)), [stones])
         return self._vertices(actions)
 
     # Playing
@@ -180,41 +233,81 @@ class GTPEngine:
     def play(self, colour: str, vertex: str) -> None:
         """Superko is left to the controller, whose rule may differ from ours."""
         move = Move(_colour(colour), self._action(vertex))
-        if self._course.is_plainly_illegal(move):
+        if self._replay.is_plainly_illegal(move):
             raise UsageError("illegal move")
-        self._course.take(move)
+        self._replay.take(move)
 
     def genmove(self, colour: str) -> str:
-        mover, started = _colour(colour), time.monotonic()
-        answer = self.reg_genmove(colour)
-        if answer != "resign":
-            self._course.take(Move(mover, self._action(answer)))
-        if mover in self._clocks:
-            self._clocks[mover].charge(time.monotonic() - started)
-        return answer
+        return self._move(_colour(colour))[1]
 
     def reg_genmove(self, colour: str) -> str:
         """The move that `genmove` would make, unplayed."""
-        mover, deadline = _colour(colour), None
+        return self._name_of(self._plan(self._replay.position(_colour(colour))))
+
+    def _move(self, mover: int) -> tuple[Plan, str]:
+        started = time.monotonic()
+        plan = self._plan(self._replay.position(mover))
+        if not plan.resigns:
+            self._replay.take(Move(mover, plan.action))
         if mover in self._clocks:
-            allowance = self._clocks[mover].allowance(int(self._course.state[EMPTY_COUNT]))
-            deadline = time.monotonic() + allowance
-        position = self._course.position(mover)
-        plan = self._player.plan(position, deadline)
-        if plan.resigns:
-            return "resign"
-        position.step(plan.action)  # refuses an illegal move
-        return self._game.action_name(plan.action)
+            self._clocks[mover].charge(time.monotonic() - started)
+        return plan, self._name_of(plan)
+
+    def _plan(self, position: Position) -> Plan:
+        deadline = None
+        if position.player in self._clocks:
+            empty_points = int(self._replay.state[EMPTY_COUNT])
+            deadline = time.monotonic() + self._clocks[position.player].allowance(empty_points)
+        plan = self._player.plan(_as_scored(position), deadline)
+        if not self._game.counts_stones and plan.action not in position.legal_actions:
+            plan = self._player.plan(position, deadline)  # a dead stone is in the way
+        if not plan.resigns:
+            position.step(plan.action)  # refuses an illegal move
+        return plan
+
+    def _name_of(self, plan: Plan) -> str:
+        return "resign" if plan.resigns else self._game.action_name(plan.action)
 
     def undo(self) -> None:
-        steps = self._course.steps
+        steps = self._replay.steps
         moves = [index for index, step in enumerate(steps) if isinstance(step, Move)]
         if not moves:
             raise UsageError("cannot undo")
-        self._course = Course(self._game, steps[: moves[-1]])
+        self._replay = Replay(self._game, steps[: moves[-1]])
 
     def showboard(self) -> str:
-        return f"\n{self._course.position()}"
+        return f"\n{self._replay.position()}"
+
+    # Analysis
+
+    def lz_analyze(self, *words: str) -> str:
+        """One search and its report. Given an interval, `serve` keeps reporting instead."""
+        position, _ = self._analysis_request(words)
+        plan = self._player.plan(_as_scored(position), None)
+        return f"\n{info_line(self._player.last_agent, plan, position)}"
+
+    def lz_genmove_analyze(self, *words: str) -> str:
+        position, _ = self._analysis_request(words)
+        plan, move = self._move(position.player)
+        return f"\n{info_line(self._player.last_agent, plan, position)}\nplay {move}"
+
+    def _analysis_request(self, words: Sequence[str]) -> tuple[Position, float]:
+        """From `[COLOUR] [[interval] CENTISECONDS]`, the position and the interval in seconds."""
+        mover, rest = int(self._replay.state[MOVER]), [word.lower() for word in words]
+        if rest and rest[0] in _COLOURS:
+            mover = _COLOURS[rest.pop(0)]
+        if len(rest) == 2 and rest[0] == "interval":
+            del rest[0]
+        if len(rest) > 1:
+            raise UsageError(_SYNTAX_ERROR)
+        return self._replay.position(mover), min(_whole(rest[0]) / 100, MAX_SECONDS) if rest else 0
+
+    def _live_request(self, words: list[str]) -> tuple[Position, float] | None:
+        if words and words[0].lower() == "lz-analyze":
+            with contextlib.suppress(UsageError):  # `answer` reports it
+                position, interval = self._analysis_request(words[1:])
+                return (_as_scored(position), interval) if interval else None
+        return None
 
     # Time
 
@@ -230,23 +323,27 @@ class GTPEngine:
         clock.set(left, _whole(stones))
         if left > 0 or not self._control.is_unlimited:  # some report 0 for a game without a clock
             self._clocks[mover] = clock
-            self._player.get_ready(Course(self._game).position())
+            self._get_ready()
 
     def _wind_clocks(self) -> None:
         self._clocks = {}
         if not self._control.is_unlimited:
             self._clocks = {colour: Clock(self._control) for colour in (BLACK, WHITE)}
-            self._player.get_ready(Course(self._game).position())
+            self._get_ready()
+
+    def _get_ready(self) -> None:
+        self._player.get_ready(lambda: _as_scored(Replay(self._game).position()))
 
     # The result
 
     def final_score(self) -> str:
-        return judge(self._course.game, self._course.state).result
+        score = judge(self._replay.game, self._replay.state).score
+        return format_result(score + self._game.komi - self._terms.white_points)
 
     def final_status_list(self, status: str) -> str:
         if status.lower() not in ("alive", "dead", "seki"):
             raise UsageError(_SYNTAX_ERROR)
-        chains = getattr(judge(self._course.game, self._course.state), status.lower())
+        chains = getattr(judge(self._replay.game, self._replay.state), status.lower())
         return "\n".join(map(self._vertices, chains))
 
     def _action(self, vertex: str) -> int:
@@ -258,6 +355,29 @@ class GTPEngine:
 
     def _vertices(self, actions: list[int]) -> str:
         return " ".join(map(self._game.action_name, actions))
+
+
+def _as_scored(position: Position) -> Position:
+    """Controllers take dead stones off at the end. Under territory scoring an agent would lose
+    points by capturing them, so it is shown the board without them."""
+    game = position.game
+    assert isinstance(game, Go)
+    if game.counts_stones:
+        return position
+    return Position(game, take_prisoners(game, position.state), history=position.history)
+
+
+def _split(line: str) -> tuple[str, list[str]]:
+    """The command's number, if it has one, and its words."""
+    words = [word for word in re.split("[ \t]", _DROPPED.sub("", line)) if word]
+    return words.pop(0) if words and re.fullmatch("[0-9]+", words[0]) else "", words
+
+
+def _ruleset(name: str) -> Ruleset:
+    rules = ruleset_named(name)
+    if rules is None:
+        raise UsageError(f"unknown rules {name!r}; {suggest(name, map(str.lower, NAMED_RULES))}")
+    return rules
 
 
 def _colour(word: str) -> int:
@@ -277,16 +397,3 @@ def _number(word: str) -> float:
         if math.isfinite(number := float(word)):
             return number
     raise UsageError(_SYNTAX_ERROR)
-
-
-def _spread_out(size: int, stones: int) -> list[int]:
-    """The fixed handicap as far as it goes, then always the point with most room around it."""
-    actions = handicap_actions(size, min(stones, most_stones(size)))
-    rows, columns = np.divmod(np.arange(size * size), size)
-    room = 1.0 + np.min([rows, columns, size - 1 - rows, size - 1 - columns], axis=0)
-    for index in range(stones):
-        if index == len(actions):
-            actions.append(int(room.argmax()))
-        latest = actions[index]
-        room = np.minimum(room, np.hypot(rows - rows[latest], columns - columns[latest]))
-    return actions

@@ -4,29 +4,34 @@ import dataclasses
 import inspect
 import threading
 import time
+from collections.abc import Callable
 
 from ...envs import Game, Position, UsageError
-from ...envs.go.rules import MAX_SIZE, MIN_SIZE, Go
-from ...planners import Agent, Plan, UnsuitableGameError, make_agent
+from ...envs.go import Go
+from ...envs.go.rules import MAX_SIZE, MIN_SIZE
+from ...planners import Agent, GTPAgent, Plan, UnsuitableGameError, make_agent
 from ...planners.budget import MAX_SECONDS
+from ...planners.human import Human
 from ...planners.registry import read_spec
-from ..matches.entrants import Entrant, warm_up
+from ..matches.entrants import warm_up
 
 _BUDGETS = frozenset(("simulations", "seconds", "depth", "nodes"))
 
 
 class TimedPlayer:
-    """A budget in the spec is kept, and a clock only cuts it short. A spec without one has a
-    default that is meant for quick experiments, so under a clock it takes all the time allowed.
-    """
+    """Under a clock, an agent whose spec has no budget takes all the time allowed. One that has a
+    budget stops at that or at the deadline, whichever comes first."""
 
     def __init__(self, source: str | Agent, game: Go) -> None:
-        self._entrant = Entrant(source)
-        if self._entrant.is_human:
-            raise UsageError("human reads standard input, which carries GTP; pick another agent")
-        self._untimed = self._timed = self._entrant.open()
+        self._is_ours = not isinstance(source, Agent)
+        agent = source if isinstance(source, Agent) else make_agent(source)
+        self._untimed = self._timed = self.last_agent = agent
         self._is_warm = False
         try:
+            if isinstance(agent, Human):
+                raise UsageError(
+                    "human reads standard input, which carries GTP; pick another agent"
+                )
             self.first_game = self._first_that_suits(game)
             if isinstance(source, str) and _lacks_budget(source):
                 self._timed = make_agent(source, seconds=MAX_SECONDS)
@@ -50,17 +55,20 @@ class TimedPlayer:
                 return sized
         raise refusals[0]
 
-    def get_ready(self, position: Position) -> None:
+    def get_ready(self, start: Callable[[], Position]) -> None:
         """Compile before the clock runs."""
         if not self._is_warm:
-            warm_up(self._timed, position)
+            warm_up(self._timed, start())
             self._is_warm = True
 
-    def plan(self, position: Position, deadline: float | None) -> Plan:
-        """`deadline` is a time of `time.monotonic`."""
+    def plan(
+        self, position: Position, deadline: float | None, stop: threading.Event | None = None
+    ) -> Plan:
+        """`deadline` is a time of `time.monotonic`, at which `stop` is set."""
+        self.last_agent = self._untimed if deadline is None else self._timed
         if deadline is None:
             return self._untimed.plan(position)
-        stop = threading.Event()
+        stop = stop or threading.Event()
         timer = threading.Timer(min(deadline - time.monotonic(), MAX_SECONDS), stop.set)
         timer.start()
         try:
@@ -74,13 +82,15 @@ class TimedPlayer:
         self._timed.reset(seed)
 
     def close(self) -> None:
-        self._entrant.close(self._untimed)
+        if self._is_ours:
+            self._untimed.close()
         if self._timed is not self._untimed:
             self._timed.close()
 
 
 def _lacks_budget(spec: str) -> bool:
     _, factory, settings = read_spec(spec)
-    takes_seconds = "seconds" in inspect.signature(factory).parameters
+    # An outside engine can't be stopped, so it keeps to its own clock.
+    takes_seconds = factory is not GTPAgent and "seconds" in inspect.signature(factory).parameters
     # Gumbel's search can't start without a number of simulations.
     return takes_seconds and _BUDGETS.isdisjoint(settings) and settings.get("root") != "gumbel"

@@ -1,1 +1,1 @@
-"""Pictures of games. Only `renderer` may be imported before something is drawn."""
+"""Pictures of games. Only `renderer` and `frames` may be imported before something is drawn."""

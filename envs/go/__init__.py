@@ -1,7 +1,8 @@
 """Go, and its records in SGF."""
 
-from .course import Move, Setup
-from .rules import Go
-from .sgf import SgfGame, SgfWarning, iterate_sgf, load_sgf
+from .game import Go
+from .replay import Move, Setup
+from .sgf import SgfGame, iterate_sgf, load_sgf
+from .sgf_reading import SgfWarning
 
 __all__ = ["Go", "Move", "Setup", "SgfGame", "SgfWarning", "iterate_sgf", "load_sgf"]

@@ -14,8 +14,9 @@ from ..core.game import State
 from ..core.referee import referee_of
 from . import board, scoring, tactics
 from .board import ACTION, CHAIN, COLOUR, EMPTY, NEXT_STONE, STONES
+from .planes import PLANES as OBSERVED_PLANES
 from .playouts import is_eye
-from .rules import Go
+from .rules import MAX_SIZE, MIN_SIZE, GoRules
 from .tactics import LADDER_BRANCHES, MOST_LIBERTIES, Boards, Points
 
 # The first plane of each group. Where there are two sides, the observer's comes first.
@@ -50,13 +51,28 @@ def expand(observations: NDArray[Any]) -> NDArray[np.float32]:
     return planes.reshape(count, size, size, PLANES)
 
 
+class InputFeatures:
+    """What a network's `features=go` stands for."""
+
+    expand = staticmethod(expand)
+
+    @staticmethod
+    def shape_for(observed: tuple[int, ...]) -> tuple[int, ...] | None:
+        """None for a shape that no observation of Go has."""
+        size = observed[0]
+        is_go = observed == (size, size, OBSERVED_PLANES) and MIN_SIZE <= size <= MAX_SIZE
+        return (size, size, PLANES) if is_go else None
+
+
 @functools.cache
-def _blank(size: int) -> tuple[Go, State]:
-    game = Go(board_size=size, max_moves=1)
+def _blank(size: int) -> tuple[GoRules, State]:
+    game = GoRules(board_size=size, max_moves=1)
     return game, game.initial_state()
 
 
-def _fill(game: Go, seen: Any, empty: State, boards: Boards, found: Points, planes: Any) -> None:
+def _fill(
+    game: GoRules, seen: Any, empty: State, boards: Boards, found: Points, planes: Any
+) -> None:
     layout, state = game.layout, boards[0]
     for row in range(len(seen)):
         tactics.copy_board(layout, empty, state)
@@ -70,7 +86,7 @@ def _fill(game: Go, seen: Any, empty: State, boards: Boards, found: Points, plan
                 _describe_chain(game, state, point, boards[1:], found, planes[row])
 
 
-def _read_stones(game: Go, seen: Any, state: State, planes: Any) -> None:
+def _read_stones(game: GoRules, seen: Any, state: State, planes: Any) -> None:
     has_stones = has_moved = False
     for action in range(game.pass_action):
         history, cell = seen[action], planes[action]
@@ -86,7 +102,7 @@ def _read_stones(game: Go, seen: Any, state: State, planes: Any) -> None:
     planes[:, PASSED] = has_stones and not has_moved
 
 
-def _describe_move(game: Go, state: State, point: int, found: Points, cell: Any) -> None:
+def _describe_move(game: GoRules, state: State, point: int, found: Points, cell: Any) -> None:
     layout = game.layout
     for side in range(2):
         liberties = tactics.liberties_after(layout, state, point, side, found)
@@ -98,7 +114,7 @@ def _describe_move(game: Go, state: State, point: int, found: Points, cell: Any)
 
 
 def _describe_chain(
-    game: Go, state: State, chain: int, boards: Boards, found: Points, planes: Any
+    game: GoRules, state: State, chain: int, boards: Boards, found: Points, planes: Any
 ) -> None:
     layout, side = game.layout, state[chain + COLOUR]
     liberties = tactics.list_liberties(layout, state, chain, found, 0)

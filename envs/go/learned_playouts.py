@@ -15,7 +15,7 @@ from ..core.game import Actions, Scratch, State
 from ..core.randomness import index_at, random_unit
 from . import board, playouts
 from .board import ACTION, CHAIN, COLOUR, EDGE, EMPTY, EMPTY_COUNT, FIELDS, MOVER, STONES, Layout
-from .rules import Go
+from .game import Go
 
 # A side is the mover's chain with 1, 2 or more liberties (0-2), the other's (3-5), or one of these.
 _OPEN_SIDE, _EDGE_SIDE = 6, 7

@@ -1,9 +1,7 @@
-"""Go knowledge for searches: quick moves for rollouts, and ratings for the moves of a new node."""
-
-from typing import TYPE_CHECKING
+"""Quick, plausible moves for rollouts."""
 
 from ..compiling import outlined
-from ..core.game import MUST_TRY, Actions, Probabilities, Scratch, State
+from ..core.game import Actions, Rewards, Scratch, State
 from ..core.randomness import random_below
 from .board import (
     ACTION,
@@ -17,7 +15,7 @@ from .board import (
     MOVER,
     NEXT_STONE,
     NO_POINT,
-    PASSES,
+    PRISONERS,
     STONES,
     Layout,
     neighbours,
@@ -25,9 +23,7 @@ from .board import (
     self_atari_size,
 )
 from .patterns import is_urgent_shape
-
-if TYPE_CHECKING:
-    from .rules import Go
+from .rules import GoRules
 
 # A rollout may give away a chain this small, as it must to kill inside an eye space.
 LARGEST_SACRIFICE = 3
@@ -36,7 +32,7 @@ LARGEST_SACRIFICE = 3
 _ANSWERS_ATARI, _ANSWERS_SHAPE = 90, 90
 
 
-def choose(game: "Go", state: State, scratch: Scratch) -> int:
+def choose(game: GoRules, state: State, scratch: Scratch) -> int:
     """An answer to the last move if one is urgent, else any sensible move, else a pass."""
     count = 0
     if state[LAST_POINT] != NO_POINT:
@@ -57,7 +53,7 @@ def choose(game: "Go", state: State, scratch: Scratch) -> int:
 
 
 @outlined
-def is_sensible(game: "Go", state: State, point: int, sacrifice: int) -> bool:
+def is_sensible(game: GoRules, state: State, point: int, sacrifice: int) -> bool:
     """Legal, no eye of the mover's, and leaving no more than `sacrifice` stones in atari."""
     layout, mover = game.layout, state[MOVER]
     if is_eye(layout, state, point, mover) or not game.allows(state, point):
@@ -78,7 +74,7 @@ def is_eye(layout: Layout, state: State, point: int, colour: int) -> bool:
     return enemies + at_edge < 2
 
 
-def list_atari_answers(game: "Go", state: State, answers: Actions) -> int:
+def list_atari_answers(game: GoRules, state: State, answers: Actions) -> int:
     """Take the last stone's chain; or save a chain that it threatens, by running or capturing."""
     layout, mover, last = game.layout, state[MOVER], state[LAST_POINT]
     if last == NO_POINT:
@@ -98,7 +94,9 @@ def list_atari_answers(game: "Go", state: State, answers: Actions) -> int:
     return count
 
 
-def _offer_last_liberty(game: "Go", state: State, chain: int, answers: Actions, count: int) -> int:
+def _offer_last_liberty(
+    game: GoRules, state: State, chain: int, answers: Actions, count: int
+) -> int:
     action = only_liberty(state, chain)
     if action < 0 or count == len(answers) or not is_sensible(game, state, game.points[action], 0):
         return count
@@ -106,7 +104,7 @@ def _offer_last_liberty(game: "Go", state: State, chain: int, answers: Actions, 
     return count + 1
 
 
-def _list_shape_answers(game: "Go", state: State, answers: Actions) -> int:
+def _list_shape_answers(game: GoRules, state: State, answers: Actions) -> int:
     layout, count = game.layout, 0
     for row in (-layout.row, 0, layout.row):
         for column in (-FIELDS, 0, FIELDS):
@@ -118,36 +116,8 @@ def _list_shape_answers(game: "Go", state: State, answers: Actions) -> int:
     return count
 
 
-def rate(game: "Go", state: State, actions: Actions, ratings: Probabilities) -> None:
-    # A second pass ends the game, so one visit gives its exact worth.
-    passing = MUST_TRY if state[PASSES] else 0.2
-    for index in range(len(actions)):
-        action = actions[index]
-        ratings[index] *= passing if action == game.pass_action else _rating(game, state, action)
-
-
-def _rating(game: "Go", state: State, action: int) -> float:
-    """The odds that the move is a good one."""
-    layout, mover, point = game.layout, state[MOVER], game.points[action]
-    if is_eye(layout, state, point, mover):
-        return 0.05
-    odds = 2.0 if is_urgent_shape(layout, state, point) else 1.0
-    if self_atari_size(layout, state, point, mover):
-        return 0.3 * odds
-    touches = False
-    for neighbour in neighbours(layout, point):
-        chain = state[neighbour + CHAIN]
-        if state[chain + COLOUR] < EMPTY:
-            touches = True
-            if only_liberty(state, chain) >= 0:  # a capture, or an escape
-                odds = max(odds, 3.0 if state[chain + STONES] == 1 else 6.0)
-    size = layout.size
-    row, column = action // size, action % size
-    line = min(row, column, size - 1 - row, size - 1 - column)
-    if not touches and size >= 7 and line < 2:
-        odds *= 0.15 if line == 0 else 0.4
-    if state[LAST_POINT] != NO_POINT:
-        last = state[state[LAST_POINT] + ACTION]
-        distance = abs(row - last // size) + abs(column - last % size)
-        odds *= 2.0 if distance <= 2 else 1.4 if distance == 3 else 1.0
-    return odds
+def step(game: GoRules, state: State, action: int, rewards: Rewards) -> None:
+    """A rollout fills its own territory, where players would pass. Under territory scoring each of
+    its stones gets that point back, or the side with more territory would lose by it."""
+    state[PRISONERS + state[MOVER]] += (action != game.pass_action) & (not game.counts_stones)
+    game.step(state, action, rewards)

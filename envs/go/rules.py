@@ -3,19 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ..core.ending import Ending
-from ..core.errors import UsageError, check_choice, check_float, check_int
+from ..core.errors import UsageError, check_int
 from ..core.game import (
     NOBODY,
     Actions,
     Game,
-    Probabilities,
     Rewards,
     Scratch,
     State,
@@ -24,8 +22,9 @@ from ..core.game import (
 )
 from ..core.randomness import mix, random_below
 from ..core.referee import referee_of
+from ..core.settings import Setting
 from ..core.traits import Traits
-from . import board, planes, playouts, scoring
+from . import board, planes, scoring
 from .board import (
     ACTION,
     BLACK,
@@ -45,43 +44,35 @@ from .board import (
 from .handicap import check_handicap, handicap_actions
 from .planes import PLANES
 
-if TYPE_CHECKING:
-    from ..drawing.view import View
-
 MIN_SIZE, MAX_SIZE = 2, 25
 MAX_MOVE_LIMIT = 20_000
 MAX_KOMI = 1000
 COLUMN_LETTERS = "ABCDEFGHJKLMNOPQRSTUVWXYZ"
 KO_RULES = ("positional", "situational", "simple")
+SCORING_RULES = ("area", "territory")
 _SITUATIONAL, _SIMPLE = 1, 2
 _WHITE_TO_MOVE = mix(-1)
 
 
 @dataclass(frozen=True)
-class Go(Game):
-    """Go on boards from 2x2 to 25x25."""
+class GoRules(Game):
+    """The rules alone. `Go` adds what planners and windows are told."""
 
-    board_size: int = 9
-    komi: float = 7.5
-    ko: str = "positional"
-    scoring: str = "area"
-    handicap: int = 0
-    max_moves: int | None = None
+    board_size: Annotated[int, Setting("Lines of the board", MIN_SIZE, MAX_SIZE)] = 9
+    komi: Annotated[float, Setting("Points added to White's score", -MAX_KOMI, MAX_KOMI)] = 7.5
+    ko: Annotated[str, Setting("Which repetitions are illegal", choices=KO_RULES)] = "positional"
+    scoring: Annotated[str, Setting("What counts as points", choices=SCORING_RULES)] = "area"
+    handicap: Annotated[int, Setting("Black stones placed before White's first move", 0, 9)] = 0
+    max_moves: Annotated[
+        int | None, Setting("Moves until scoring; by default 3 for each point", 1, MAX_MOVE_LIMIT)
+    ] = None
 
-    name = "go"
     compiled = True
 
     def __post_init__(self) -> None:
-        size = check_int("board_size", self.board_size, MIN_SIZE, MAX_SIZE)
-        limit = 3 * size**2 if self.max_moves is None else self.max_moves
-        self._store(
-            board_size=size,
-            komi=check_float("komi", self.komi, -MAX_KOMI, MAX_KOMI),
-            ko=check_choice("ko", self.ko, KO_RULES),
-            scoring=check_choice("scoring", self.scoring, ("area", "territory")),
-            handicap=check_handicap(self.handicap, size),
-            max_moves=check_int("max_moves", limit, 1, MAX_MOVE_LIMIT),
-        )
+        super().__post_init__()
+        check_handicap(self.handicap, self.board_size)
+        self._store(max_moves=self.max_moves or 3 * self.board_size**2)
 
     @cached_property
     def move_limit(self) -> int:
@@ -191,12 +182,6 @@ class Go(Game):
             if self.allows(state, point):
                 return int(state[point + ACTION])
 
-    def rollout_action(self, state: State, scratch: Scratch) -> int:
-        return playouts.choose(self, state, scratch)
-
-    def rate_actions(self, state: State, actions: Actions, ratings: Probabilities) -> None:
-        playouts.rate(self, state, actions, ratings)
-
     def step(self, state: State, action: int, rewards: Rewards) -> None:
         mover = state[MOVER]
         if action == self.pass_action:
@@ -225,7 +210,7 @@ class Go(Game):
         return float(territory_lead + prisoners_lead - self.komi)
 
     def observe(self, state: State, player: int, observation: Any) -> None:
-        planes.fill(self, state, player, observation)
+        planes.fill(self.layout, self.points, state, player, observation)
 
     def key(self, state: State) -> int:
         key = mix(state[HASH] ^ state[MOVER])
@@ -233,18 +218,6 @@ class Go(Game):
         if self.counts_stones:
             return key
         return mix(key ^ (state[PRISONERS + BLACK] - state[PRISONERS + WHITE]))
-
-    def evaluate(self, state: State, rewards: Rewards) -> None:
-        """The lead, squashed, if each side owned just the empty points that it alone touches."""
-        lead = self.lead(state, scoring.bordering_lead(self.layout, state))
-        value = lead / (abs(lead) + 2 * self.board_size)
-        rewards[BLACK, 0] += value
-        rewards[WHITE, 0] -= value
-
-    def ending(self, state: State) -> Ending:
-        from .settling import settled_gains
-
-        return Ending(self.pass_action, settled_gains(self, state))
 
     def symmetries(self) -> list[Symmetry]:
         return square_symmetries(self.board_size, PLANES, other_actions=1)
@@ -272,8 +245,7 @@ class Go(Game):
 
     def result(self, state: State) -> str:
         """The score as SGF and GTP write it: `B+4.5`, `W+0.5` or `0`."""
-        score = self.score(state)
-        return f"{'B' if score > 0 else 'W'}+{abs(score):g}" if score else "0"
+        return format_result(self.score(state))
 
     def prisoners(self, state: State) -> tuple[int, int]:
         """The stones that Black has taken, and that White has."""
@@ -312,11 +284,10 @@ class Go(Game):
         tally = f"Captures: Black (X) {black}, White (O) {white}. Komi {self.komi:g}"
         return "\n".join([*lines, letters, tally, self.status(state)])
 
-    def view(self) -> "View[Game]":
-        from .view import GoView
 
-        return GoView(self)
+def format_result(score: float) -> str:
+    return f"{'B' if score > 0 else 'W'}+{abs(score):.12g}" if score else "0"
 
 
-def _score(game: Go, state: State) -> float:
+def _score(game: GoRules, state: State) -> float:
     return game.margin(state)

@@ -11,7 +11,7 @@ from ..drawing import paint
 from ..drawing.view import View
 from .board import BLACK, EMPTY, MOVES, WHITE
 from .handicap import handicap_actions
-from .rules import COLUMN_LETTERS, Go
+from .rules import COLUMN_LETTERS, GoRules
 
 _BOARD, _MARGIN, _PANEL = 572, 14, 196
 _WIDEST_CELL = 104
@@ -21,11 +21,11 @@ _SHADES = (((16, 17, 21), (96, 100, 112)), ((222, 222, 216), (255, 255, 255)))
 _FLAT = ((20, 20, 24), (250, 250, 248))
 
 
-class GoView(View[Go]):
+class GoView(View[GoRules]):
     size = (_BOARD + _PANEL + 3 * _MARGIN, _BOARD + 2 * _MARGIN)
     action_roundness = 1
 
-    def __init__(self, game: Go) -> None:
+    def __init__(self, game: GoRules) -> None:
         super().__init__(game)
         self._cell = min((_BOARD - 2 * _LABEL_ROOM) // game.board_size, _WIDEST_CELL)
         self._first_line = _MARGIN + (_BOARD - self._cell * (game.board_size - 1)) // 2

@@ -3,14 +3,15 @@ import io
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 
 from planzoo.arena.gtp import GTPEngine
 from planzoo.arena.gtp import player as gtp_player
-from planzoo.arena.gtp.clock import Clock, TimeControl
 from planzoo.envs import UsageError
 from planzoo.planners import MCTS, Agent, Plan, register_agent
+from planzoo.planners.gtp_clock import Clock, TimeControl
 
 
 class Controller:
@@ -96,7 +97,7 @@ def refusal_of(name):
         ("boardsize 26", "unacceptable size"),
         ("boardsize nine", "syntax error"),
         ("komi nan", "syntax error"),
-        ("komi 1e9", "komi must be a number from -1000 to 1000, not 1000000000.0"),
+        ("lz-analyze b often", "syntax error"),
         ("fixed_handicap 2", "board not empty"),
         ("fixed_handicap 10", "invalid number of stones"),
         ("place_free_handicap 81", "invalid number of stones"),
@@ -173,6 +174,62 @@ def test_dead_stones_are_left_out_of_the_score(scoring, score):
     assert len(gtp("final_status_list alive").split()) == len(WALLS.replace(".", "")) - 8 - 2
     assert (gtp("final_status_list seki"), gtp("final_score")) == ("", score)
     assert gtp("showboard") == before
+
+
+def test_any_komi_is_accepted_and_counted(gtp):
+    assert gtp("play b e5", "komi 2000.5", "final_score") == "W+1919.5"
+
+
+@pytest.mark.parametrize("last_move", ["play w pass", "play w J1"])
+def test_under_territory_scoring_dead_stones_are_not_captured(last_move):
+    gtp = Controller("mcts:simulations=1000", rules="japanese")
+    gtp.set_up(
+        ".O..XO.O. ....XOOOO XXXXXO.O. ..X.XOOOO ..XXXO.O. XXX.XOOOO ..XXXO.O. ..X.XOOOO ..XXXO.O."
+    )
+    before = gtp("komi 11.5", last_move, "final_score")
+    assert before.startswith("B+")
+    assert (gtp("genmove b"), gtp("final_score")) == ("pass", before)
+
+
+def candidates(line):
+    """Each one's fields, and its line of play."""
+    for info in line.split("info ")[1:]:
+        fields, _, moves = info.partition(" pv ")
+        yield dict(zip(fields.split()[::2], fields.split()[1::2], strict=True)), moves.split()
+
+
+def test_analysis_lists_candidates_with_the_movers_chances():
+    gtp = Controller("mcts:simulations=300")
+    before = gtp("boardsize 5", "komi -30", "showboard")
+    for colour, is_ahead in (("b", True), ("w", False)):
+        found = list(candidates(gtp(f"lz-analyze {colour}")))
+        assert [int(fields["order"]) for fields, _ in found] == list(range(len(found)))
+        assert all(fields["move"] == moves[0] for fields, moves in found)
+        assert (int(found[0][0]["winrate"]) > 5000) == is_ahead
+    assert gtp("showboard") == before
+    _, info, played = gtp("lz-genmove_analyze b 50").split("\n")
+    assert played == f"play {next(candidates(info))[0]['move']}"
+    assert "White to move" in gtp("showboard")
+
+
+@pytest.mark.parametrize("agent", ["mcts:simulations=50", "random"])
+def test_live_analysis_reports_until_the_next_command(agent):
+    replies = io.StringIO()
+
+    def lines():
+        yield "3 lz-analyze b interval 1"
+        deadline = time.monotonic() + 300
+        while replies.getvalue().count("\n") < 4 and time.monotonic() < deadline:
+            time.sleep(0.01)
+        yield from ("4 name", "lz-analyze 1")
+
+    GTPEngine(agent, seed=0).serve(lines(), replies)
+    analysis, name, last, rest = replies.getvalue().split("\n\n")
+    opening, *reports = analysis.split("\n")
+    assert (opening, name, last[:13], rest) == ("=3 ", "=4 planzoo", "= \ninfo move ", "")
+    visits = [sum(int(fields["visits"]) for fields, _ in candidates(each)) for each in reports]
+    assert len(visits) >= 3
+    assert visits[-1] > visits[0] or agent == "random"
 
 
 def test_a_seki_is_not_dead(gtp):

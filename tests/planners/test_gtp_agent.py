@@ -1,5 +1,6 @@
 import copy
 import gc
+import itertools
 import json
 import shlex
 import shutil
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import fake_engine
 import numpy as np
@@ -17,9 +19,9 @@ from planzoo.arena import play_match, play_tournament
 from planzoo.arena.windows.session import Session
 from planzoo.envs import Position, UsageError, make_game
 from planzoo.envs.go.board import BLACK, WHITE
-from planzoo.envs.go.course import Course, Move, Setup
+from planzoo.envs.go.replay import Move, Replay, Setup
 from planzoo.envs.go.sgf import load_sgf
-from planzoo.planners import EngineError, GTPAgent, UnsuitableGameError, make_agent
+from planzoo.planners import EngineError, GTPAgent, UnsuitableGameError, gtp, make_agent
 from planzoo.planners.gtp_process import EngineProcess
 
 GNU_GO = shutil.which("gnugo") or shutil.which("/usr/games/gnugo")
@@ -82,7 +84,7 @@ def test_the_engine_is_told_only_what_is_new(fake):
     assert agent.act(position) == 12
     assert fake.heard() == "boardsize 5, clear_board, komi 7.5, play black A5, genmove white"
     assert agent.act(position.after([12, 1])) == 25
-    assert fake.heard() == "play black B5, genmove white"
+    assert fake.heard() == "play black B5, genmove white, final_status_list dead"
     assert agent.act(position) == 20
     assert fake.heard() == "clear_board, komi 7.5, play black A5, genmove white"
     agent.close()
@@ -92,10 +94,10 @@ def test_the_engine_is_told_only_what_is_new(fake):
 def test_handicaps_set_ups_and_prisoners_are_told(fake):
     agent = fake.agent()
     agent.act(Position(make_game("go", handicap=2)))
-    assert fake.heard().endswith("komi 7.5, play black G7, play black C3, genmove white")
+    assert fake.heard().count("komi 7.5, play black G7, play black C3, genmove white") == 1
     game = make_game("go", board_size=5, scoring="territory")
     steps = [Setup(black=(1,), white=(0,)), Move(BLACK, 5), Move(WHITE, 25)]
-    agent.act(Course(game, steps).position())
+    agent.act(Replay(game, steps).position())
     told = "komi 6.5, play black B5, play black A4, play white pass, genmove black"
     assert fake.heard().endswith(told)
 
@@ -103,7 +105,7 @@ def test_handicaps_set_ups_and_prisoners_are_told(fake):
 @needs_gnu_go
 def test_gnu_go_sees_a_set_up_position_with_its_ko():
     agent = make_agent(f"gtp:{GNU_GO} {GNU_GO_FLAGS} --level 1")
-    position = Course(START.game, [KO_STONES, Move(BLACK, 7)]).position()
+    position = Replay(START.game, [KO_STONES, Move(BLACK, 7)]).position()
     agent.check(position.game)
     engine = agent._running()
     agent._tell(engine, position.game, None, position)
@@ -111,6 +113,58 @@ def test_gnu_go_sees_a_set_up_position_with_its_ko():
     legal = {position.game.action_name(action) for action in position.legal_actions}
     assert "B4" not in legal
     assert {*engine.ask("all_legal white").split(), "pass"} == legal
+
+
+def test_an_engine_that_cannot_clean_up_has_its_prisoners_captured_for_it(fake, monkeypatch):
+    monkeypatch.setenv("FAKE_DEAD_STONES", "A5")
+    game = make_game("go", board_size=7, komi=0.5)
+    rows = "X..OX.X ...OXXX OOOOX.X .O.OXXX OOOOX.X .O.OXXX OOOOX.X"
+    cells = np.array(list(rows.replace(" ", "")))
+    position = Position(game, game.set_up(*(np.flatnonzero(cells == mark) for mark in "XO"), WHITE))
+    assert fake.agent().act(position) == game.pass_action  # no stone of Black's is at A5
+    monkeypatch.setenv("FAKE_DEAD_STONES", "A7")
+    agent = fake.agent(seed=0)
+    action = agent.act(position)
+    assert action in (1, 2, 7, 8, 9)
+    assert fake.heard().endswith(f"play white {game.action_name(action)}")
+
+
+@needs_gnu_go
+@pytest.mark.parametrize("scoring", ["area", "territory"])
+def test_dead_stones_do_not_beat_gnu_go_with_its_default_flags(scoring):
+    agents = ["random", f"gtp:{GNU_GO} --mode gtp --level 1"]
+    assert play_match(f"go:board_size=7,scoring={scoring}", agents, games=4).tally(0).wins == 0
+
+
+@needs_gnu_go
+def test_gnu_go_is_kept_from_breaking_superko():
+    start = Position(make_game("go", board_size=3)).after(
+        [1, 8, 5, 4, 3, 2, 7, 0, 5, 6, 1, 8, 3, 2]
+    )
+    agent = make_agent(f"gtp:{GNU_GO} --mode gtp --level 1")
+    agent.check(start.game)
+    answer = agent._choose_again(agent._running(), start.game, start, 0)
+    assert answer.lower() in {start.game.action_name(each).lower() for each in start.legal_actions}
+
+
+@pytest.mark.parametrize(
+    ("clock", "settings", "first", "second"),
+    [
+        ("seconds=2", "0 2 1", "2 1", "2 1"),
+        ("seconds=0.5", "0 1 2", "1 2", "0 1"),
+        ("main_time=600,timeout=5", "600 0 0", "600 0", "599 0"),
+        ("main_time=600 seconds=30", "600 30 1", "600 0", "599 0"),
+    ],
+)
+def test_an_engine_is_given_its_clock(fake, monkeypatch, clock, settings, first, second):
+    ticks = itertools.count(step=0.25)
+    monkeypatch.setattr(gtp, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
+    agent = make_agent(f"gtp:{clock} {fake.command('c3', 'c4', 'c3')}")
+    for position, left in ((START, first), (START.after([12, 0]), second), (START, first)):
+        agent.act(position)
+        heard = fake.heard()
+        assert heard.endswith(f"time_left black {left}, genmove black")
+        assert (f"time_settings {settings}" in heard) == (position is START)
 
 
 def test_a_resignation_is_a_plan_and_loses_the_game(fake, tmp_path):

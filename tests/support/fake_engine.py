@@ -19,6 +19,8 @@ def main(log_file, *answers):
             reply = "? unacceptable size" if line == "boardsize 13\n" else "="
             if line.startswith("genmove"):
                 reply = f"= {answer(answers.pop(0) if answers else 'pass', log)}"
+            if line.startswith("final_status_list"):
+                reply = f"= {os.environ.get('FAKE_DEAD_STONES', '')}"
             print(reply, end="\r\n\r\n", flush=True)
 
 

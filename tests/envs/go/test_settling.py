@@ -8,8 +8,9 @@ from planzoo.envs.go.dead_stones import judge
 from planzoo.planners import MCTS, UnsuitableGameError
 
 
-def position(rows, mover, komi=0.5):
-    go, cells = make_game("go", board_size=len(rows), komi=komi), np.array(list("".join(rows)))
+def position(rows, mover, komi=0.5, **settings):
+    go = make_game("go", board_size=len(rows), komi=komi, **settings)
+    cells = np.array(list("".join(rows)))
     return Position(go, go.set_up(*(np.flatnonzero(cells == mark) for mark in "XO"), mover))
 
 
@@ -44,7 +45,7 @@ def test_self_play_ends_by_passes_with_the_right_result():
         while not now.is_over:
             now = now.after([agent.act(now)])
         assert now.history[-2:] == (49, 49)
-        assert judge(now.game, now.state).result[0] == now.game.result(now.state)[0]
+        assert (judge(now.game, now.state).score > 0) == (now.game.score(now.state) > 0)
 
 
 def test_it_resigns_only_on_request_and_only_when_surely_lost():
@@ -57,3 +58,11 @@ def test_it_resigns_only_on_request_and_only_when_surely_lost():
     assert not any(MCTS(resign=0.05, simulations=2, seed=n).plan(even).resigns for n in range(20))
     with pytest.raises(UnsuitableGameError, match="resign needs an opponent"):
         MCTS(resign=0.05).plan(Position(make_game("gym:FrozenLake-v1")))
+
+
+def test_playouts_keep_a_narrow_lead_under_territory_scoring():
+    """Only Black has room to fill, and that must cost it nothing."""
+    rows = ["...XO.O", "XXXXOOO", "..XXO.O", "XXXXOOO", "..XXO.O", "XXXXOOO", "..XXO.O"]
+    start = position(rows, 0, komi=4.5, scoring="territory")
+    assert start.game.result(start.state) == "B+0.5"
+    assert start.game.ending(start.state).gains.tolist() == [[1], [-1]]

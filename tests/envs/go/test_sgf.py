@@ -1,5 +1,6 @@
 import gzip
 import re
+import tracemalloc
 import warnings
 
 import numpy as np
@@ -10,12 +11,11 @@ from sgfmill import boards, sgf
 from planzoo.arena import play_match
 from planzoo.envs import Position, UsageError, make_game
 from planzoo.envs.files.records import GameRecord
-from planzoo.envs.go import sgf_text
+from planzoo.envs.go import SgfGame, SgfWarning, iterate_sgf, load_sgf, sgf_syntax
 from planzoo.envs.go.board import BLACK, EMPTY, WHITE
-from planzoo.envs.go.course import MOST_MOVES, Course, Move
-from planzoo.envs.go.sgf import SgfGame, SgfWarning, load_sgf
+from planzoo.envs.go.replay import MOST_MOVES, Move, Replay
 
-pytestmark = pytest.mark.filterwarnings("error::planzoo.envs.go.sgf.SgfWarning")
+pytestmark = pytest.mark.filterwarnings("error::planzoo.envs.go.SgfWarning")
 
 PLAIN = "(;GM[1]SZ[9]KM[6.5];B[ee];W[cc];B[gc])"
 PLAIN_SUMMARY = {"board_size": 9, "komi": 6.5, "moves": 3, "black": ["G7", "E5"], "white": ["C7"]}
@@ -50,6 +50,8 @@ def stones(record):
     [
         ("AP[foxwq]KM[375]", 7.5),
         ("AP[GNU Go:3.8]AP[foxwq]KM[50]", 0.5),
+        ("AP[foxwq]KM[350]", 7),
+        ("RU[Chinese]KM[350]", 7),
         ("KM[650]", 6.5),
         ("KM[750]", 7.5),
         ("KM[6,5]", 6.5),
@@ -67,7 +69,17 @@ def test_an_odd_komi_is_guessed_with_a_warning(load, written, komi):
 
 @pytest.mark.parametrize(
     ("written", "komi"),
-    [("KM[90]", 90), ("KM[100]", 100), ("KM[ -2.50 ]", -2.5), ("AP[foxwq]KM[0]", 0), ("", 7.5)],
+    [
+        ("KM[90]", 90),
+        ("KM[100]", 100),
+        ("KM[ -2.50 ]", -2.5),
+        ("AP[foxwq]KM[0]", 0),
+        ("", 7.5),
+        ("KM[3.5]", 3.5),
+        ("HA[2]AB[aa][bb]", 0),
+        ("RE[B+3]", 0),
+        ("RE[B+2.5]", 7.5),
+    ],
 )
 def test_a_real_komi_stays(load, written, komi):
     assert load(f"(;SZ[9]{written})").komi == komi
@@ -116,15 +128,15 @@ def test_irregular_play_is_replayed_as_recorded(load, text, black, white, mover)
 @pytest.mark.parametrize("size", [2, 5])
 def test_lawless_play_past_the_move_limit_agrees_with_sgfmill(size):
     random, peer = np.random.default_rng(0), boards.Board(size)
-    course = Course(make_game("go", board_size=size))
+    replay = Replay(make_game("go", board_size=size))
     for _ in range(1000):
         colour = int(random.integers(2))
-        action = int(random.choice(np.flatnonzero(course.game.stones(course.state) == EMPTY)))
-        course.take(Move(colour, action))
+        action = int(random.choice(np.flatnonzero(replay.game.stones(replay.state) == EMPTY)))
+        replay.take(Move(colour, action))
         peer.play(*divmod(action, size), "bw"[colour])
         theirs = [[["b", "w", None].index(each) for each in row] for row in peer.board]
-        assert course.game.stones(course.state).tolist() == theirs
-        assert course.position().observation[..., 0].sum() == sum(
+        assert replay.game.stones(replay.state).tolist() == theirs
+        assert replay.position().observation[..., 0].sum() == sum(
             row.count(1 - colour) for row in theirs
         )
 
@@ -152,6 +164,8 @@ NAMES = [
     ("utf-16-be", "UTF-16", "柯洁", "Müller"),
     ("shift_jis", "Shift_JIS", "井山裕太", "一力遼"),
     ("shift_jis", "SJIS", "山田十", "本因坊秀策能"),  # both end in a byte 0x5C
+    ("cp932", "Shift_JIS", "髙尾紳路", "松江"),  # Windows's additions, and a byte 0x5D
+    ("gbk", "GB2312", "李喆", "常昊"),
     ("gb2312", "GB2312", "柯洁", "古力"),
     ("gb2312", "gb2312", "聂卫平", "芈昱廷"),
     ("euc-kr", "EUC-KR", "이세돌", "박정환"),
@@ -163,29 +177,46 @@ NAMES = [
 
 
 @pytest.mark.parametrize(("encoding", "label", "black", "white"), NAMES)
-def test_names_are_readable_whatever_is_declared(load, encoding, label, black, white):
-    for declared in (label, None, "UTF-8", "ISO-8859-1", "Shift_JIS", "GB2312", "UTF-16", "zlib"):
+def test_declared_names_read_right_and_moves_whatever_is_declared(
+    load, encoding, label, black, white
+):
+    def record(declared):
         header = f"CA[{declared}]" * bool(declared) + f"PB[{black}]PW[{white}]SZ"
+        text = PLAIN.replace("SZ", header).replace(";W", f"C[{black}];W")
+        return load(
+            text.replace(";B[gc]", f"C[({white}) [{black}\\]];B[gc]C[{white}]").encode(encoding)
+        )
+
+    assert record(label).player_names == (black, white)
+    for declared in (label, None, "UTF-8", "ISO-8859-1", "Shift_JIS", "GB2312", "UTF-16", "zlib"):
         with warnings.catch_warnings(action="ignore"):
-            record = load(PLAIN.replace("SZ", header).encode(encoding))
-        assert (record.player_names, record.summary()) == ((black, white), PLAIN_SUMMARY), declared
+            assert record(declared).summary() == PLAIN_SUMMARY, declared
+
+
+@pytest.mark.parametrize("encoding", ["cp932", "gbk", "big5"])
+def test_no_character_whose_second_byte_is_a_mark_hides_a_move(load_all, encoding):
+    pairs = (bytes([lead, mark]) for lead in range(0x81, 0xFF) for mark in b"\\]")
+    wide = [each for each in pairs if len(each.decode(encoding, "replace")) == 1]
+    texts = [text for each in wide for text in (each, b"(%b) x" % each, b"\x82\xcc" + 2 * each)]
+    games = [PLAIN.encode().replace(b";W", b"C[%b];W" % text) for text in texts]
+    assert len(wide) > 80
+    assert [each.history for each in load_all(b"".join(games))] == [(40, 20, 24)] * len(games)
 
 
 def test_only_a_guessed_encoding_is_warned_of(load):
     assert load("(;CA[koi8-r]PB[Иван])".encode("koi8-r")).player_names[0] == "Иван"
     assert load("(;CA[SJIS]PB[十\\])".encode("shift_jis")).player_names[0] == "十"
-    with pytest.warns(SgfWarning, match="read as cp932"):
-        load("(;PB[井山裕太])".encode("shift_jis"))
+    for declared in ("", "CA[UTF-8]"):
+        with pytest.warns(SgfWarning, match="doesn't declare its true encoding"):
+            record = load(f"(;{declared}PB[井山裕太]PW[一力遼])".encode("shift_jis"))
+        assert record.player_names == ("井山裕太", "一力遼")
 
 
 def test_a_collection_may_mix_encodings_and_hold_broken_text(load_all):
-    content = b"".join(f"(;SZ[9]PB[{name}])".encode(code) for code, _, name, _ in NAMES[3:])
-    with pytest.warns(SgfWarning):
-        records = load_all(content + "(;SZ[9]PB[井山裕太]C[井".encode()[:-1] + b"])")
-    assert [each.player_names[0] for each in records] == [
-        *(row[2] for row in NAMES[3:]),
-        "井山裕太",
-    ]
+    games = [f"(;CA[{label}]PB[{name}])".encode(code) for code, label, name, _ in NAMES[3:]]
+    records = load_all(b"".join(games) + "(;SZ[9]PB[井山裕太]C[井".encode()[:-1] + b"])")
+    names = [*(row[2] for row in NAMES[3:]), "井山裕太"]
+    assert [each.player_names[0] for each in records] == names
 
 
 @pytest.mark.parametrize(
@@ -225,7 +256,7 @@ def test_many_games_in_a_file(load_all):
             ", game 2, move 3: the point C7 is occupied",
         ),
         ("a.sgf", PLAIN + "(;SZ[9];B[ee];W[c", ", game 2, after move 1: the file is cut off"),
-        ("a.sgf", PLAIN[:-1], ", game 1, after move 3: the file is cut off"),
+        ("a.sgf", PLAIN[:-1] + "(;W[aa]", ", game 1, after move 4: the file is cut off"),
         ("a.sgf", PLAIN + "(;G", ", game 2, after move 0: the file is cut off"),
         ("a.sgf", "(;SZ[9];B[ee];W[jj])", ", game 1, move 2: [jj] is no point of a 9x9 board"),
         ("a.sgf", "(;PB[Ann [3d]];B[aa])", ", game 1, after move 0: '];B[aa])' is outside any"),
@@ -249,13 +280,60 @@ def test_an_error_names_the_file_game_move_and_cause(load_all, name, content, me
         load_all(content, name)
 
 
-def test_a_big_file_is_refused_before_it_is_parsed(load, monkeypatch):
-    monkeypatch.setattr(sgf_text, "decode", None)
-    content = PLAIN.encode().ljust(sgf_text.MAX_BYTES + 1)
-    with pytest.raises(UsageError, match="over 16 MiB;"):
-        load(content)
-    with pytest.raises(UsageError, match="over 16 MiB once unzipped"):
-        load(gzip.compress(content, 1) * 100)
+@pytest.mark.parametrize("ending", ["", "\r\n", "\n\x1a", "(;B[aa])"])
+def test_a_record_that_lacks_only_its_last_bracket_loads(load, ending):
+    with pytest.warns(SgfWarning, match="game 1: it lacks its closing bracket"):
+        assert load(PLAIN[:-1] + ending).history[:3] == (40, 20, 24)
+
+
+def test_a_missing_bracket_in_a_collection_hides_no_game(load_all):
+    with pytest.warns(SgfWarning, match="game 2: it lacks its closing bracket"):
+        records = load_all(PLAIN + PLAIN[:-1] + "\n" + PLAIN)
+    assert [each.summary() for each in records] == [PLAIN_SUMMARY] * 3
+
+
+@pytest.mark.parametrize("chunk", [1, 7, 50, 333])
+def test_it_does_not_matter_where_the_stream_is_cut(load_all, monkeypatch, chunk):
+    games = [PLAIN.replace(";W", f"C[{'囲碁 (;B[aa' * size}];W") for size in range(40)]
+    monkeypatch.setattr(sgf_syntax, "_CHUNK", chunk)
+    monkeypatch.setattr(sgf_syntax, "_LOOKAHEAD", 20)
+    records = load_all(("prose " * 9).join(games))
+    assert [each.summary() for each in records] == [PLAIN_SUMMARY] * 40
+
+
+def peak_megabytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1] / 2**20
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_collection_of_any_size_is_read_as_a_stream(tmp_path, load):
+    load(PLAIN)
+    file, game = tmp_path / "big.sgf.gz", PLAIN.replace(";W", f"C[{'x' * 2**16}];W")
+    file.write_bytes(gzip.compress(game.encode() * 100, 1) * 4)  # 26 MB of text
+    counts = []
+    assert peak_megabytes(lambda: counts.extend(len(each.moves) for each in iterate_sgf(file))) < 4
+    assert counts == [3] * 400
+
+
+def test_one_game_of_endless_text_is_refused_and_the_next_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(sgf_syntax, "MAX_GAME_LENGTH", 2**20)
+    (tmp_path / "a.sgf").write_text(f"(;C[{'x' * 3 * 2**20}]){PLAIN}")
+    faults = []
+    [record] = iterate_sgf(tmp_path / "a.sgf", on_fault=faults.append)
+    assert record.summary() == PLAIN_SUMMARY
+    assert "game 1, after move 0: its text is longer than 1 MiB" in str(*faults)
+
+
+def test_the_frames_of_a_long_game_take_memory_in_proportion_to_its_moves(load):
+    record = load("(;SZ[19]AB[ba][ab][bc]AW[ca][bb][db][cc]" + ";B[cb];W[bb]" * 1500 + ")")
+    frames = []
+    assert peak_megabytes(lambda: frames.append(record.frames())) < 6  # whole states take 250
+    for move in (3000, 0, 1501, 1500, 2999):
+        assert np.array_equal(frames[0][move], record.position(move).state)
 
 
 def test_a_recorded_match_is_also_sgf_that_sgfmill_reads(tmp_path):
@@ -276,7 +354,7 @@ def test_a_recorded_match_is_also_sgf_that_sgfmill_reads(tmp_path):
 
 
 def test_written_names_and_komi_stay_as_they_are(load):
-    names = ("mcts:weights=[a=1]];B[aa])", "C:\\囲碁\\")
+    names = ("mcts:weights=[a=1]];B[aa])碁];W[", "C:\\囲碁\\")
     record = SgfGame(board_size=9, komi=375, steps=(Move(BLACK, 81),), player_names=names)
     peer = sgf.Sgf_game.from_bytes(record.encode())
     assert (peer.get_player_name("b"), peer.get_player_name("w")) == names

@@ -23,7 +23,7 @@ class TimeControl:
 
 
 class Clock:
-    """Runs by itself, for controllers that send no `time_left`."""
+    """One player's time. `charge` runs it down, and `set` corrects it."""
 
     def __init__(self, control: TimeControl) -> None:
         self._control = control
@@ -34,6 +34,11 @@ class Clock:
         self._seconds, self._stones = max(seconds, 0), stones
         if seconds <= 0 and not stones and self._control.period:
             self._seconds, self._stones = self._control.period + seconds, self._control.stones
+
+    @property
+    def left(self) -> tuple[float, int]:
+        """The seconds and the stones, as `set` takes them."""
+        return self._seconds, self._stones
 
     def allowance(self, empty_points: int) -> float:
         if self._stones:

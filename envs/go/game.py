@@ -1,0 +1,56 @@
+"""Go as users get it: the rules, with hints for planners, a picture and a file format."""
+
+import pkgutil
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from numpy.typing import NDArray
+
+from ..core.abilities import Ending
+from ..core.game import Actions, Probabilities, Rewards, Scratch, State
+from . import features, playouts, priors, scoring
+from .board import BLACK, WHITE
+from .rules import GoRules
+from .settling import settled_gains
+
+
+class Go(GoRules):
+    """Go on square boards. Every stone that is on the board at the end counts as alive.
+
+    Args:
+        board_size: 2 to 25 lines.
+        komi: the points that White adds to its score.
+        ko: `positional` or `situational` superko, or `simple` ko.
+        scoring: `area` counts stones and empty points; `territory`, empty points and prisoners.
+        handicap: 0, or 2 to 9 black stones on the star points. White then moves first.
+        max_moves: the game is scored after so many moves; by default, three times the points.
+    """
+
+    name = "go"
+    view_class = f"{__package__}.view:GoView"
+    record_formats: ClassVar[Mapping[str, str]] = {".sgf": f"{__package__}.sgf:SgfGame"}
+    input_features = features.InputFeatures
+
+    def rollout_action(self, state: State, scratch: Scratch) -> int:
+        return playouts.choose(self, state, scratch)
+
+    def rollout_step(self, state: State, action: int, rewards: Rewards) -> None:
+        playouts.step(self, state, action, rewards)
+
+    def rate_actions(self, state: State, actions: Actions, ratings: Probabilities) -> None:
+        priors.rate(self, state, actions, ratings)
+
+    def evaluate(self, state: State, rewards: Rewards) -> None:
+        """The lead, squashed, if each side owned just the empty points that it alone touches."""
+        lead = self.lead(state, scoring.bordering_lead(self.layout, state))
+        value = lead / (abs(lead) + 2 * self.board_size)
+        rewards[BLACK, 0] += value
+        rewards[WHITE, 0] -= value
+
+    def ending(self, state: State) -> Ending:
+        return Ending(self.pass_action, settled_gains(self, state))
+
+    def with_rollout_policy(self, weights: NDArray[Any]) -> "Go":
+        """The same game, whose rollouts follow these weights of `learned_playouts`."""
+        game: Go = pkgutil.resolve_name(f"{__package__}.learned_playouts:TutoredGo")(self, weights)
+        return game
