@@ -1,6 +1,6 @@
 """An agent tied to an env, with the `predict` that Stable-Baselines3's helpers call."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, Self
 
 import numpy as np
 from gymnasium.vector import VectorEnv
@@ -9,14 +9,21 @@ from pettingzoo import AECEnv, ParallelEnv
 from ..envs import Position, UsageError
 from ..envs.adapters.wrapped import behind, layers_of, position_to_plan
 
-if TYPE_CHECKING:
-    from .agent import Agent
+
+class _Agent(Protocol):
+    """What is asked of an `Agent`, whose module imports this one."""
+
+    random: np.random.Generator
+
+    def plan(self, env: Any) -> Any: ...
+    def reset(self) -> None: ...
+    def for_another_env(self) -> Self: ...
 
 
 class BoundAgent:
     """Plans in the env's own position, since an observation alone is too little to search from."""
 
-    def __init__(self, agent: "Agent", env: Any) -> None:
+    def __init__(self, agent: _Agent, env: Any) -> None:
         if not hasattr(env, "observation_space") or isinstance(env, AECEnv):
             raise UsageError(
                 f"bind() takes a Gymnasium env, a VectorEnv, an SB3 VecEnv or a parallel env, not "
@@ -24,7 +31,7 @@ class BoundAgent:
             )
         self.agent = agent
         self.env = env
-        self._by_env: list[Agent] = []
+        self._by_env: list[_Agent] = []
 
     def predict(
         self,
@@ -70,10 +77,10 @@ class BoundAgent:
             for agent, source in zip(self._by_env, sources, strict=True)
         ]
 
-    def _act(self, agent: "Agent", source: Any, deterministic: bool) -> int:
+    def _act(self, agent: _Agent, source: Any, deterministic: bool) -> int:
         plan = agent.plan(source)
         if deterministic:
-            return plan.action
+            return int(plan.action)
         return int(self.agent.random.choice(len(plan.policy), p=plan.policy / plan.policy.sum()))
 
 

@@ -153,11 +153,9 @@ def _may_be_normalized(model: dict[str, Any]) -> bool:
 def _looks_raw(space: spaces.Space[Any], raw: Any, seen: Any) -> bool:
     if not isinstance(space, spaces.Box) or np.array_equal(raw, seen):
         return True
-    # `raw` may be from an earlier step. Standard scores leave the bounds, or are fractions.
+    # `raw` may be from an earlier step. A standard score is hardly ever exactly 1 or -1.
     is_inside = space.is_bounded() and ((space.low <= seen) & (seen <= space.high)).all()
-    return bool(
-        is_inside and (seen.dtype == raw.dtype) and ((raw % 1).any() or not (seen % 1).any())
-    )
+    return bool(is_inside and ((abs(seen) == 1).any() or not (seen % 1).any()))
 
 
 def _frozen_normalizer(normalize: Any, trusted: bool) -> Any:

@@ -63,6 +63,12 @@ class BatchedParallelEnv(BatchedBase):
     def _members(self) -> dict[str, Callable[[int], Any]]:
         return super()._members() | {"state": lambda row: lambda: self.state()[row]}
 
+    def _play(self, actions: Any) -> None:
+        has_left = ~self._batch.columns.playing
+        super()._play(actions)
+        if has_left.any():  # as in PettingZoo, such a player is paid no more
+            self._batch.columns.rewards[has_left] = self._batch.columns.earned[has_left] = 0
+
     def _describe(self, infos: dict[str, Any], present: Flags) -> None:
         super()._describe(infos, present)
         for name in ("choosing", "playing"):

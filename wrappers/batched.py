@@ -170,9 +170,7 @@ class BatchedBase(VectorEnv[Any, Any, Any]):
         batch = self._ready_batch()
         was_open = batch.columns.stops == LEARNER_TO_MOVE
         actions = self._check_actions(actions, was_open)
-        self._is_ready = False  # an opponent that fails leaves games halfway through a step
-        batch.play(actions)
-        self._is_ready = True
+        self._play(actions)
         stops = batch.columns.stops
         ended, truncated = stops != LEARNER_TO_MOVE, stops == TRUNCATED
         terminated = ended ^ truncated
@@ -311,6 +309,16 @@ class BatchedBase(VectorEnv[Any, Any, Any]):
         for row, generator in generators.items():
             self._batch.seed(row, generator)
 
+    def _play(self, actions: Any) -> None:
+        self._is_ready = False  # an opponent that fails leaves games halfway through a step
+        self._batch.play(actions)
+        self._is_ready = True
+        columns = self._batch.columns
+        for row in np.flatnonzero(columns.stops == FORFEITED).tolist():
+            game, loser = self._batch.games[row], self._loser_in(row)
+            columns.rewards[row] = rewards_of_forfeit(game, columns.weights[row], loser)
+            columns.earned[row] = forfeit_objectives(game, loser)[: self._batch.learners]
+
     def _restart(self, chosen: Flags) -> None:
         self._is_ready = False
         self._batch.restart(chosen)
@@ -344,7 +352,7 @@ class BatchedBase(VectorEnv[Any, Any, Any]):
         if np.count_nonzero(forfeited):
             illegal = np.zeros(self.num_envs, np.int64)
             for row in np.flatnonzero(forfeited).tolist():
-                illegal[row] = actions[row, self._pay_forfeit(row)]
+                illegal[row] = actions[row, self._loser_in(row)]
             infos |= _entry("illegal_action", illegal, forfeited)
         objectives = columns.earned[self._learner_axis]
         if self.game.objective_count > 1:
@@ -355,13 +363,9 @@ class BatchedBase(VectorEnv[Any, Any, Any]):
             return objectives.astype(np.float32), infos
         return columns.rewards[self._learner_axis].copy(), infos
 
-    def _pay_forfeit(self, row: int) -> int:
-        """Returns the place, among the row's learners, of the one who moved illegally."""
-        columns, game = self._batch.columns, self._batch.games[row]
-        loser = int(columns.slots["chooser"][row]) if self._batch.learners > 1 else 0
-        columns.rewards[row] = rewards_of_forfeit(game, columns.weights[row], loser)
-        columns.earned[row] = forfeit_objectives(game, loser)[: self._batch.learners]
-        return loser
+    def _loser_in(self, row: int) -> int:
+        """The place, among the row's learners, of the one who moved illegally."""
+        return int(self._batch.columns.slots["chooser"][row]) if self._batch.learners > 1 else 0
 
     def _describe(self, infos: dict[str, Any], present: Flags) -> None:
         """Add to `infos` what is said of a game as it stands, in the rows that are `present`."""

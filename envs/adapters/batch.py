@@ -138,13 +138,14 @@ class Batch:
         self._advance(np.where(chosen, RESTART, SKIP).astype(np.int8))
         self._next_sources.clear()
 
-    def play(self, actions: Any) -> None:
+    def play(self, actions: Any, chosen: Flags | None = None) -> None:
         """Take `actions[row, learner]` of those who are choosing, and play to the next choice.
 
-        A row that had ended restarts instead.
+        A row that had ended restarts instead. Rows that aren't `chosen` stay as they are.
         """
         self.columns.actions[:] = actions
-        self._advance(self._play_all)
+        orders = self._play_all if chosen is None else np.where(chosen, PLAY, SKIP).astype(np.int8)
+        self._advance(orders)
 
     def observe(self, rows: Numbers, *, as_chooser: bool = False) -> Any:
         """New arrays of what the learner, or whoever is to choose, sees in each of `rows`.

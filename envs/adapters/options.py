@@ -55,7 +55,7 @@ def check_options(options: object) -> dict[str, Any]:
 
 def episode_info(game: Game) -> dict[str, Any]:
     """What a game says of the episode that it was drawn for, such as its level."""
-    return dict(getattr(game, "episode_info", ()))
+    return dict(game.episode_info()) if hasattr(game, "episode_info") else {}
 
 
 def check_seat(game: Game, seat: object) -> int:

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from pettingzoo import ParallelEnv
 
 from ..core.errors import NotResetError, UsageError
 from ..core.game import Game
 from ..core.position import Position, check_action, illegal_action
 from .multi_agent import MultiAgentHost
+from .rewards import Floats
 
 Infos = dict[str, dict[str, Any]]
 
@@ -35,7 +37,9 @@ class ParallelGameEnv(MultiAgentHost, ParallelEnv[str, Any, Any]):
         self._reset(seed, options)
         self._cycles = 0
         self._show()
-        return self._observations(), self._infos()
+        # TorchRL takes the keys of every info from this first one.
+        nothing = np.zeros((self.game.player_count, self.game.objective_count))
+        return self._observations(), self._infos(nothing)
 
     def position(self, agent: str | None = None) -> Position:
         """The game as `agent` faces it. Leave the name out only where one agent is playing."""
@@ -61,12 +65,9 @@ class ParallelGameEnv(MultiAgentHost, ParallelEnv[str, Any, Any]):
             rewards = self._rewards(objectives)
         else:
             rewards, objectives = self._pay_forfeit(seats[loser], choices[loser])
-        infos = self._infos()
+        infos = self._infos(objectives)
         if loser is not None:
             infos[loser]["illegal_action"] = choices[loser]
-        if objectives.shape[1] > 1:
-            for agent, info in infos.items():
-                info["objectives"] = objectives[seats[agent]]
         self._cycles += 1
         is_last = episode.is_overlong or self._cycles == self.max_cycles
         self._is_truncated = is_last and not episode.is_over
@@ -112,8 +113,11 @@ class ParallelGameEnv(MultiAgentHost, ParallelEnv[str, Any, Any]):
     def _observations(self) -> dict[str, Any]:
         return {agent: self._observe(self._seats[agent]) for agent in self.agents}
 
-    def _infos(self) -> Infos:
-        info = self._episode_info
-        if self._has_masks:
-            return {agent: info | {"action_mask": self._mask(agent)} for agent in self.agents}
-        return {agent: dict(info) for agent in self.agents}
+    def _infos(self, objectives: Floats) -> Infos:
+        infos = {agent: dict(self._episode_info) for agent in self.agents}
+        for agent, info in infos.items():
+            if self._has_masks:
+                info["action_mask"] = self._mask(agent)
+            if objectives.shape[1] > 1:
+                info["objectives"] = objectives[self._seats[agent]]
+        return infos

@@ -1,4 +1,7 @@
+import base64
 import copy
+import json
+import os
 import pickle
 import zipfile
 
@@ -13,13 +16,13 @@ from sb3_contrib.common.maskable import evaluation as masked
 from seat_games import SHORT_PLATFORMER, Picks, PythonPurses, legal_actions
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
+from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormalize
 
 from planzoo.envs import Position, UsageError, make_game
 from planzoo.planners import RandomAgent, UnsuitableGameError, make_agent
 from planzoo.planners.sb3 import SB3Agent
 from planzoo.wrappers import BatchedEnv, SeatEnv
-from planzoo.wrappers.sb3 import BatchedVecEnv
+from planzoo.wrappers.sb3 import BatchedVecEnv, GridExtractor
 
 START = Position(make_game("tictactoe"))
 
@@ -186,3 +189,105 @@ def test_a_bound_planner_plays_another_librarys_env():
     assert evaluate_policy(policy, env, 1, warn=False)[0] == 40
     with pytest.raises(UsageError, match="bind to a single env"):
         Picks().bind(gymnasium.make_vec("CartPole-v1", 2)).predict(None)
+
+
+def test_a_deterministic_model_says_what_it_plays():
+    plan = SB3Agent(new_model()).plan(START)
+    assert plan.policy[plan.action] == 1
+
+
+def test_a_compiled_policy_plays_as_it_did():
+    model = new_model()
+    expected = SB3Agent(model).plan(START).value
+    model.policy = torch.compile(model.policy, backend="eager")
+    assert SB3Agent(model).plan(START).value == expected
+
+
+@pytest.mark.parametrize("algorithm", [PPO, DQN])
+@pytest.mark.parametrize("game", ["tictactoe", "coin_race", "platformer:time_limit=1"])
+def test_a_model_behind_vec_normalize_sees_what_it_was_trained_on(algorithm, game, tmp_path):
+    file, statistics = tmp_path / "model.zip", tmp_path / "statistics.pkl"
+    start = Position(make_game(game))
+    policy = "MultiInputPolicy" if isinstance(start.observation, dict) else "MlpPolicy"
+    small = {"buffer_size": 100} if algorithm is DQN else {"n_steps": 16, "batch_size": 32}
+    for norm_obs in (False, True):
+        env = VecNormalize(BatchedVecEnv(game, 2), norm_obs=norm_obs)
+        model = algorithm(policy, env, seed=0, **small).learn(32)
+        model.save(file), env.save(statistics)
+        inputs = model.policy.obs_to_tensor(env.normalize_obs(start.observation))[0]
+        values = model.q_net(inputs) if algorithm is DQN else model.policy.predict_values(inputs)
+        saved = SB3Agent(file, normalize=statistics if norm_obs else None)
+        for agent in (SB3Agent(model), saved, pickle.loads(pickle.dumps(saved))):
+            assert agent.plan(start).value == pytest.approx(values.max().item(), abs=1e-5)
+    for without_statistics in (file, algorithm.load(file)):
+        with pytest.raises(UsageError, match="normalize="):
+            SB3Agent(without_statistics)
+
+
+def test_normalised_boards_reach_the_learner_whole():
+    for env in (BatchedVecEnv("tictactoe", 2), DummyVecEnv([lambda: SeatEnv("tictactoe")] * 2)):
+        model = PPO("MlpPolicy", VecNormalize(env), n_steps=8, batch_size=16, n_epochs=1).learn(16)
+        assert (model.rollout_buffer.observations % 1).any()
+
+
+def test_a_model_behind_other_observations_is_refused():
+    model = PPO("MlpPolicy", gymnasium.wrappers.NormalizeObservation(SeatEnv("tictactoe")))
+    with pytest.raises(UnsuitableGameError, match="NormalizeObservation"):
+        SB3Agent(model).plan(START)
+
+
+@pytest.mark.parametrize("game", ["tictactoe", "openspiel:go:board_size=5"])
+def test_a_model_of_the_first_releases_spaces_and_extractor_plays(game, tmp_path):
+    env = BatchedVecEnv(game, 2, compact_observations=True)
+    network = {"features_extractor_class": GridExtractor, "activation_fn": torch.nn.ReLU}
+    model = PPO(
+        "MlpPolicy", env, policy_kwargs=network | {"features_extractor_kwargs": {"planes": "last"}}
+    )
+    model.policy_kwargs = network | {"optimizer_class": torch.optim.AdamW}
+    model.save(tmp_path / "model.zip")
+    start = Position(make_game(game)).after([1])
+    expected = model.policy.predict_values(model.policy.obs_to_tensor(start.observation)[0])
+    assert SB3Agent(tmp_path / "model.zip").plan(start).value == pytest.approx(expected.item())
+
+
+class Calls:
+    def __init__(self, *call):
+        self.call = call
+
+    def __reduce__(self):
+        return self.call
+
+
+@pytest.mark.parametrize(
+    "entry", ["policy_class", "policy_kwargs", "_last_obs", "lr_schedule", "weights", "statistics"]
+)
+def test_no_part_of_a_file_runs_code_unless_it_is_trusted(entry, tmp_path):
+    marker, file, statistics = tmp_path / "marker", tmp_path / "model.zip", tmp_path / "stats.pkl"
+    content = pickle.dumps(Calls(os.mkdir, (str(marker),)))
+    new_model().save(tmp_path / "sound.zip")
+    statistics.write_bytes(content)
+    with zipfile.ZipFile(tmp_path / "sound.zip") as sound, zipfile.ZipFile(file, "w") as archive:
+        data = json.loads(sound.read("data"))
+        data[entry] = {":serialized:": base64.b64encode(content).decode()}
+        archive.writestr("data", json.dumps(data))
+        archive.writestr("policy.pth", content if entry == "weights" else sound.read("policy.pth"))
+    if entry == "lr_schedule":  # which playing doesn't need
+        SB3Agent(file)
+    else:
+        with pytest.raises(
+            UsageError, match="can't read" if entry == "weights" else "trusted=true"
+        ):
+            SB3Agent(file, normalize=statistics if entry == "statistics" else None)
+    assert not marker.exists()
+
+
+def test_a_class_of_ones_own_loads_once_it_is_trusted(tmp_path):
+    class Mine(torch.nn.ReLU):
+        pass
+
+    model = PPO("MlpPolicy", BatchedVecEnv("tictactoe"), policy_kwargs={"activation_fn": Mine})
+    model.save(file := tmp_path / "model.zip")
+    with pytest.raises(UsageError, match="trusted=true"):
+        make_agent(f"sb3:checkpoint='{file}'")
+    agent = make_agent(f"sb3:checkpoint='{file}',trusted=true")
+    assert agent.plan(START).value == SB3Agent(model).plan(START).value

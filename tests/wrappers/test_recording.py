@@ -2,6 +2,8 @@ import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
+from gymnasium.wrappers import Autoreset, TimeLimit
+from pettingzoo.utils.wrappers import MultiEpisodeParallelEnv
 from PIL import Image
 from seat_games import SHORT_PLATFORMER, Picks, play_episode
 
@@ -84,3 +86,52 @@ def test_mistakes_are_refused_before_any_play(tmp_path):
         RecordEpisodes(go, tmp_path).reset(
             options={"position": Position(game, game.set_up([3], [], 1))}
         )
+
+
+@pytest.mark.parametrize("is_outside", [False, True])
+@pytest.mark.parametrize(
+    "wrap", [lambda env: TimeLimit(env, 2), Autoreset, lambda env: Autoreset(TimeLimit(env, 3))]
+)
+def test_every_episode_is_saved_as_it_ends_in_any_order_of_wrappers(tmp_path, wrap, is_outside):
+    inner = gymnasium.make("planzoo/TicTacToe-v0")
+    env = (
+        RecordEpisodes(wrap(inner), tmp_path)
+        if is_outside
+        else wrap(RecordEpisodes(inner, tmp_path))
+    )
+    (_, info), histories = env.reset(seed=0), []
+    while len(histories) < 5:
+        *_, terminated, truncated, info = env.step(int(info["action_mask"].argmax()))
+        if terminated or truncated:
+            histories.append(tuple(inner.episode.history))
+            assert [record.history for record in records_in(tmp_path)] == histories
+            if not env.has_wrapper_attr("autoreset"):
+                _, info = env.reset()
+    env.close()
+    assert len(records_in(tmp_path)) == 5
+
+
+def test_episodes_that_are_cut_short_are_saved_as_far_as_they_went(tmp_path):
+    env = RecordEpisodes(gymnasium.make("planzoo/TicTacToe-v0", opponent=Picks(), seat=0), tmp_path)
+    env.reset(), env.reset(), env.step(4), env.reset(), env.step(8), env.close(), env.close()
+    assert [record.history for record in records_in(tmp_path)] == [(4, 0), (8, 0)]
+
+
+def test_pettingzoos_runs_of_episodes_are_saved_one_by_one(tmp_path):
+    inner = pettingzoo.make("parallel", "planzoo/platformer-v0", max_cycles=2, **SHORT_PLATFORMER)
+    env = RecordParallelEpisodes(MultiEpisodeParallelEnv(inner, 3), tmp_path)
+    env.reset(seed=5)
+    while env.agents:
+        env.step(dict.fromkeys(env.agents, 1))
+    assert [(each.seed, len(each.history)) for each in records_in(tmp_path)] == [
+        (5, 4),
+        (6, 4),
+        (7, 4),
+    ]
+
+
+def test_recorders_that_share_a_folder_keep_each_others_files(tmp_path):
+    envs = [RecordEpisodes(gymnasium.make("planzoo/TicTacToe-v0"), tmp_path) for _ in range(2)]
+    for seed in range(4):
+        play_episode(envs[seed % 2], np.random.default_rng(0), seed=seed)
+    assert [record.seed for record in records_in(tmp_path)] == [0, 1, 2, 3]

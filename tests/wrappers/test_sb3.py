@@ -134,3 +134,22 @@ def test_the_extractor_convolves_over_rows_and_columns_with_planes_as_channels()
     stone[1, 0, 6, 2] = 1
     empty, with_stone = grid.branches[0](stone).reshape(2, 8, 4, 7)
     assert (empty != with_stone).any(dim=0).nonzero().tolist() == [[0, 5], [0, 6], [1, 5], [1, 6]]
+
+
+@pytest.mark.parametrize(
+    ("shape", "planes", "stone", "channels"),
+    [
+        ((4, 7, 7), None, (2, 0, 6), 4),
+        ((3, 6, 7), None, (2, 0, 6), 3),
+        ((4, 6, 7), "first", (2, 0, 6), 4),
+        ((4, 6, 7, 2), None, (3, 0, 6, 1), 8),
+        ((4, 2, 7, 7), None, (3, 1, 0, 6), 8),
+    ],
+)
+def test_the_extractor_finds_the_board_among_planes_and_frames(shape, planes, stone, channels):
+    (branch,) = GridExtractor(spaces.Box(0, 1, shape), channels=[8], planes=planes).branches
+    boards = torch.zeros(2, *shape)
+    boards[(1, *stone)] = 1
+    empty, with_stone = branch(boards).reshape(2, 8, -1, 7)
+    assert (empty != with_stone).any(dim=0).nonzero().tolist() == [[0, 5], [0, 6], [1, 5], [1, 6]]
+    assert next(branch.parameters()).shape[1] == channels

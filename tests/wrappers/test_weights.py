@@ -68,3 +68,38 @@ def test_mistakes_are_named():
     with pytest.raises(UsageError, match="did you mean 'gifts'"):
         env.set_weights({"gift": 2})
     assert env.weights == {"spent": 0, "gifts": 1}
+
+
+class Repeats(gymnasium.Wrapper):
+    """Passes on only the last of its steps' infos."""
+
+    def step(self, action):
+        total = 0.0
+        for _ in range(3):
+            observation, reward, terminated, truncated, info = self.env.step(action)
+            total += reward
+            if terminated or truncated:
+                break
+        return observation, total, terminated, truncated, info
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_every_step_below_is_paid_in_any_order_of_wrappers(mode):
+    def make(**settings):
+        return gymnasium.make("planzoo/Platformer-v0", **SHORT_PLATFORMER, **settings)
+
+    def vector(make_one):
+        return gymnasium.vector.SyncVectorEnv([make_one] * 2, autoreset_mode=mode)
+
+    listed = gymnasium.wrappers.vector.DictInfoToList(vector(lambda: Repeats(make())))
+    rewards = []
+    for envs in (
+        vector(lambda: Repeats(make(weights="progress"))),
+        vector(lambda: Repeats(ObjectiveWeights(make(), "progress"))),
+        vector(lambda: ObjectiveWeights(Repeats(ObjectiveWeights(make(), "default")), "progress")),
+        VectorObjectiveWeights(listed, "progress"),
+    ):
+        envs.reset(seed=0)
+        rewards.append(np.array([envs.step(np.array([6, 7]))[1] for _ in range(30)]))
+        assert_same(rewards[-1], rewards[0])
+    assert rewards[0].max() > 0

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
@@ -125,7 +126,8 @@ class SelfPlayVecEnv(_OverBatch):
 
     Each seat is an env of its own, with its own rewards, so a move is credited with all that its
     seat goes on to gain. A seat that waits for its turn, or has left, has its action ignored and
-    one action in its mask. It takes the keywords of `BatchedParallelEnv`.
+    one action in its mask. In a turn-based game it also sees its observation inverted within the
+    space's bounds, as in a negative. It takes the keywords of `BatchedParallelEnv`.
     """
 
     batch: BatchedParallelEnv
@@ -135,6 +137,8 @@ class SelfPlayVecEnv(_OverBatch):
     ) -> None:
         batch = BatchedParallelEnv(game, num_envs, **_fixed_keywords(keywords))
         super().__init__(batch, batch.game.player_count, seed)
+        space = self.observation_space
+        self._bound_sums = map_parts(_sum_of_bounds, getattr(space, "spaces", space))
 
     def reset(self) -> Any:
         observations, columns = self._reset_batch()
@@ -189,7 +193,15 @@ class SelfPlayVecEnv(_OverBatch):
         return attr_name == "seat" or super().has_attr(attr_name)
 
     def _shown(self, observations: Any, is_choosing: Any) -> Any:
-        return observations
+        """A board alone seldom tells whose turn it is, and its value depends on that."""
+        if self.batch.game.traits.simultaneous:
+            return observations
+
+        def show(part: Any, total: Any) -> Any:
+            is_plain = np.reshape(is_choosing, (*np.shape(is_choosing), *[1] * total.ndim))
+            return np.where(is_plain, part, total - part)
+
+        return map_parts(show, observations, self._bound_sums)
 
     def _flat(self, values: Any) -> Any:
         return values.reshape(self.num_envs, *values.shape[2:])
@@ -201,6 +213,15 @@ class SelfPlayVecEnv(_OverBatch):
             if "final_" not in name
         }
         return _spread(flat, [{"TimeLimit.truncated": False} for _ in range(self.num_envs)])
+
+
+def _sum_of_bounds(space: Any) -> Any:
+    """An observation's negative is this less the observation."""
+    if isinstance(space, spaces.Discrete):
+        return np.array(2 * space.start + space.n - 1, space.dtype)
+    if isinstance(space, spaces.Box) and space.is_bounded():
+        return space.low + space.high
+    return np.asarray(getattr(space, "nvec", np.full(space.shape, 2)) - 1, space.dtype)
 
 
 def _spread(columns: Mapping[str, Any], infos: list[dict[str, Any]]) -> list[dict[str, Any]]:
