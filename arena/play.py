@@ -5,6 +5,7 @@ import functools
 import math
 import time
 from collections.abc import Sequence
+from typing import Any
 
 import pygame
 
@@ -68,8 +69,13 @@ class PlayWindow:
                 opened.append(entrant.open())
                 stack.callback(entrant.close, opened[-1])
             self._real_time = game.view().real_time
-            if self._real_time and sum(entrant.is_human for entrant in entrants) > 1:
-                raise UsageError("the keyboard serves one human; give the other seats to planners")
+            self._people = [seat for seat, each in enumerate(entrants) if each.is_human]
+            most = getattr(game.view(), "most_people", 1)
+            if self._real_time and len(self._people) > most:
+                raise UsageError(
+                    f"this game's keys serve {most} human{'s' * (most > 1)}; give the other seats "
+                    "to planners"
+                )
             self.session = Session(
                 game, opened[:-1], opened[-1], seed=seed, real_time=self._real_time
             )
@@ -93,7 +99,7 @@ class PlayWindow:
         self.stage = Stage(
             self._view.size,
             f"planzoo: {game.name}",
-            lines=3 if self._real_time and self.session.has_human else 2,
+            lines=2 + len(self._key_help()),
             rows=1 + self._action_rows,
         )
         self._trouble = ""
@@ -108,9 +114,8 @@ class PlayWindow:
                 self.stage.lay_out(self._buttons())
         if not self.stage.window.is_open:
             return
-        held = self._view.action_for_keys(pygame.key.get_pressed()) if self._real_time else None
         try:
-            session.update(held)
+            session.update(self._held_actions())
         except UsageError as error:
             if not session.is_humans_turn:
                 raise
@@ -121,6 +126,24 @@ class PlayWindow:
         if events or moment != self._drawn:
             self._drawn = moment
             self._draw()
+
+    def _held_actions(self) -> dict[int, int]:
+        """By seat. A view that serves several people gives each a part of the keyboard."""
+        view: Any = self._view
+        people, pressed = self._people if self._real_time else [], pygame.key.get_pressed()
+        if len(people) == 1:
+            return {people[0]: view.action_for_keys(pressed)}
+        return {
+            seat: view.action_for_keys(pressed, person, len(people))
+            for person, seat in enumerate(people)
+        }
+
+    def _key_help(self) -> list[str]:
+        view: Any = self._view
+        if not self._real_time or len(self._people) < 2:
+            return [view.key_help] * (self._real_time and bool(self._people))
+        lines = zip(self._people, view.key_help_for(len(self._people)), strict=True)
+        return [f"{view.game.traits.player_name(seat)}: {line}" for seat, line in lines]
 
     def _handle(self, event: pygame.Event) -> bool:
         session = self.session
@@ -158,10 +181,7 @@ class PlayWindow:
         name = view.game.traits.player_name
         seats = "    ".join(f"{name(seat)}: {spec}" for seat, spec in enumerate(self._specs))
         self.stage.lay_out(self._buttons())
-        lines = [self._status(), seats]
-        if self._real_time and session.has_human:
-            lines.append(view.key_help)
-        self.stage.present(lines)
+        self.stage.present([self._status(), seats, *self._key_help()])
 
     def _status(self) -> str:
         session = self.session

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ class Advice(NamedTuple):
     lines: list[list[int]]
 
 
-class _Thought(threading.Thread):
+class _PlanningThread(threading.Thread):
     def __init__(self, agent: Agent, position: Position, *, wants_lines: bool) -> None:
         super().__init__(daemon=True)
         self.agent, self._position, self._wants_lines = agent, position, wants_lines
@@ -67,7 +67,7 @@ class Session:
         self._random = np.random.default_rng(check_seed(seed))
         self._interval = 1 / game.traits.moves_per_second
         self._due = 0.0  # no planner moves, and no tick passes, before this time
-        self._thought: _Thought | None = None
+        self._planning: _PlanningThread | None = None
         self.has_human = any(isinstance(agent, Human) for agent in agents)
         self.shows_lines = False
         self.new_game()
@@ -82,7 +82,7 @@ class Session:
 
     @property
     def is_thinking(self) -> bool:
-        return self._thought is not None and self._thought.is_wanted and self._thought.is_alive()
+        return self._planning is not None and self._planning.is_wanted and self._planning.is_alive()
 
     @property
     def can_undo(self) -> bool:
@@ -112,21 +112,22 @@ class Session:
         if self.is_humans_turn and self.episode.mask[action]:
             self._advance(action)
 
-    def update(self, held_action: int | None = None) -> None:
-        """Do whatever is due. In real time, `held_action` is what the person's keys say."""
+    def update(self, held_actions: Mapping[int, int]) -> None:
+        """Do whatever is due. In real time, `held_actions` is what each person's keys say."""
         is_due = not self.is_paused and time.monotonic() >= self._due
-        if self.is_humans_turn and held_action is not None and is_due:
-            self.play(held_action)
-            is_due = time.monotonic() >= self._due
-        if self._thought is not None:
-            self._collect(self._thought, is_due)
-        if self._thought is None and not self.is_over:
+        for seat, action in held_actions.items():
+            if is_due and self.episode.player == seat:
+                self.play(action)
+                is_due = time.monotonic() >= self._due
+        if self._planning is not None:
+            self._collect(self._planning, is_due)
+        if self._planning is None and not self.is_over:
             self._start_thinking()
 
     def close(self) -> None:
         self._cancel()
-        if self._thought is not None:
-            self._thought.join(_SECONDS_TO_STOP)
+        if self._planning is not None:
+            self._planning.join(_SECONDS_TO_STOP)
 
     def _start_thinking(self) -> None:
         if self._needs_reset:  # only now is no planner at work
@@ -137,29 +138,29 @@ class Session:
             return
         agent = self._adviser if self.is_humans_turn else self._agents[self.episode.player]
         wants_lines = self._real_time and (self.shows_lines or self._wants_hint)
-        self._thought = _Thought(agent, self.episode.position(), wants_lines=wants_lines)
+        self._planning = _PlanningThread(agent, self.episode.position(), wants_lines=wants_lines)
 
-    def _collect(self, thought: _Thought, is_due: bool) -> None:
-        is_hint = thought.agent is self._adviser
-        is_racing = self._real_time and self.has_human and not is_hint
-        if is_racing and time.monotonic() - thought.began > self._interval / len(self._agents):
-            thought.stop.set()  # the game can't wait for a planner while a person plays
-        if thought.is_alive():
+    def _collect(self, planning: _PlanningThread, is_due: bool) -> None:
+        is_hint = planning.agent is self._adviser
+        is_hurried = self._real_time and self.has_human and not is_hint
+        if is_hurried and time.monotonic() - planning.began > self._interval / len(self._agents):
+            planning.stop.set()  # the game can't wait for a planner while a person plays
+        if planning.is_alive():
             return
-        if not thought.is_wanted:
-            self._thought = None
-        elif isinstance(thought.answer, BaseException):
-            self._thought, self._wants_hint = None, False
-            raise thought.answer
+        if not planning.is_wanted:
+            self._planning = None
+        elif isinstance(planning.answer, BaseException):
+            self._planning, self._wants_hint = None, False
+            raise planning.answer
         elif is_hint:
-            self._thought, self.hint, self._wants_hint = None, thought.answer, False
-        elif is_due and thought.answer is not None:
-            self._thought, self.last_advice = None, thought.answer
-            if thought.answer.plan.resigns:
+            self._planning, self.hint, self._wants_hint = None, planning.answer, False
+        elif is_due and planning.answer is not None:
+            self._planning, self.last_advice = None, planning.answer
+            if planning.answer.plan.resigns:
                 self.resigned = self.episode.player
                 self.returns = np.array(self.episode.forfeit())
             else:
-                self._advance(thought.answer.plan.action)
+                self._advance(planning.answer.plan.action)
 
     def _advance(self, action: int) -> None:
         episode = self.episode
@@ -171,8 +172,8 @@ class Session:
         if len(episode.history) > steps:  # otherwise the choice waits for the other players'
             # In real time a late tick is made up for, so that the pace holds on average.
             now = time.monotonic()
-            is_on_beat = self._real_time and now - self._due < self._interval
-            self._due = (self._due if is_on_beat else now) + self._interval
+            is_on_time = self._real_time and now - self._due < self._interval
+            self._due = (self._due if is_on_time else now) + self._interval
 
     def _resume(self, episode: Episode, returns: NDArray[np.float64]) -> None:
         self._cancel()
@@ -182,6 +183,6 @@ class Session:
 
     def _cancel(self) -> None:
         self.hint, self._wants_hint = None, False
-        if self._thought is not None:
-            self._thought.is_wanted = False
-            self._thought.stop.set()
+        if self._planning is not None:
+            self._planning.is_wanted = False
+            self._planning.stop.set()

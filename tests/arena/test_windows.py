@@ -115,7 +115,7 @@ def test_the_window_answers_while_a_planner_thinks_and_drops_its_stale_move(open
     click_action(window, 5)
     assert window.session.episode.history == [4]
     press(window, pygame.K_u)
-    run_until(window, lambda: window.session._thought is None)
+    run_until(window, lambda: window.session._planning is None)
     assert ponderer.ended.is_set()
     assert window.session.episode.history == []
 
@@ -149,7 +149,7 @@ def test_real_time_waits_for_a_key_and_then_for_nobody(open_window):
     press(window, pygame.K_x)
     run_until(window, lambda: window.session.is_over)
     assert window.session.episode.history == [1, 0] * 3
-    with pytest.raises(UsageError, match="one human"):
+    with pytest.raises(UsageError, match="1 human"):
         open_window(Bids(2, at_once=True), ["human", "human"])
 
 
