@@ -1,6 +1,7 @@
 """Matches, tournaments, sweeps, grades and analyses. The windows are in `play` and `replay`."""
 
 from .analysis import Analysis, Candidate, analyze
+from .fronts.front import Front, pareto_front
 from .grades.grade import exploitability, grade
 from .grades.report import Grade, Mistake
 from .matches.match import Match, play_match
@@ -22,6 +23,7 @@ __all__ = [
     "Combination",
     "Fixture",
     "Forfeit",
+    "Front",
     "GameResult",
     "Grade",
     "Job",
@@ -43,6 +45,7 @@ __all__ = [
     "elo_ratings",
     "exploitability",
     "grade",
+    "pareto_front",
     "play_match",
     "play_sweep",
     "play_tournament",

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from . import analysis, contests, engine, grade, overview, replays, solve, train, windows
+from . import analysis, contests, engine, front, grade, overview, replays, solve, train, windows
 from .options import TakesMoves
 
 MISTAKE = 2
@@ -33,6 +33,7 @@ app.command()(windows.play)
 app.command(cls=TakesMoves)(analysis.analyze)
 app.command(cls=TakesMoves)(solve.solve)
 app.command()(grade.grade)
+app.command()(front.front)
 app.command()(replays.replay)
 app.command()(engine.gtp)
 

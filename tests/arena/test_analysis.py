@@ -10,11 +10,11 @@ from tictactoe_oracle import open_positions
 
 from planzoo.arena import analyze, play_match
 from planzoo.arena.analysis import heat_map
-from planzoo.planners.display import value_text
 from planzoo.envs import CHANCE, Position, UsageError, make_game
 from planzoo.envs.files.records import GameRecord
 from planzoo.envs.go.sgf import load_sgf
 from planzoo.planners import Agent, Plan, SearchNode, make_agent
+from planzoo.planners.display import value_text
 
 
 class Scripted(Agent):
