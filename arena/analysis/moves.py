@@ -13,8 +13,7 @@ from ...envs.core.game import new_scratch
 from ...envs.core.move_names import find_move, first_few, move_names
 from ...envs.core.randomness import new_rng
 from ...envs.core.referee import referee_of
-from ...envs.files.records import GameRecord
-from ...envs.go.sgf import SgfGame
+from ...envs.files.records import Replayable
 
 Moves: TypeAlias = str | Sequence[str | int]
 
@@ -25,7 +24,7 @@ def starting_point(
     source: Any, at: int | None, random: np.random.Generator
 ) -> tuple[Position, int | None]:
     """The position, and in a record the move that was played there."""
-    if isinstance(source, GameRecord | SgfGame):
+    if isinstance(source, Replayable):
         return in_record(source, at)
     if at is not None:
         raise UsageError("`at` picks a move of a record; reach other positions by their moves")
@@ -35,13 +34,10 @@ def starting_point(
 
 
 def in_record(
-    record: GameRecord | SgfGame, at: int | None, game: Game | None = None
+    record: Replayable, at: int | None, game: Game | None = None
 ) -> tuple[Position, int | None]:
     """After `at` players' moves; by default, the last position in which a player is to move."""
-    if isinstance(record, SgfGame):
-        positions, actions = record.positions(), [move.action for move in record.moves]
-    else:
-        positions, actions = record.positions(game), list(record.history)
+    positions, actions = record.positions(game), record.history
     turns = 0
     for position, action in itertools.zip_longest(positions, actions):  # one at a time, for memory
         is_last = action is None

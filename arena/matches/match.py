@@ -49,8 +49,6 @@ class Match:
         self._job = FixtureJob(self.game, self.entrants, seed=seed, openings=openings, gifs=gifs)
         # A game may name classes that store its records in formats of its own, by suffix.
         self._formats: dict[str, str] = getattr(self.game, "record_formats", {})
-        if self.game.name == "go":
-            self._formats = {".sgf": "planzoo.envs.go.sgf:SgfGame"}
         self._folder = None if record is None else self._prepare(record, numbers)
         self._results: dict[Fixture, GameResult] = {}
         self.first_record: GameRecord | None = None

@@ -16,6 +16,7 @@ from ..core.errors import UsageError, check_float, check_int, check_seed
 from ..core.game import CHANCE, Game, Rewards, State
 from ..core.position import Position
 from ..core.specs import format_spec
+from ..drawing.frames import Frames
 from ..registry import game_factory, game_names, make_game
 from .code_digest import digest_of
 from .identity import HasContent, identify
@@ -191,7 +192,7 @@ class GameRecord:
 
     def frames(self, game: Game | None = None) -> Sequence[State]:
         """The states that a viewer is shown. Where all move at once, there is one a tick."""
-        return list(self._shown(game or self.make_game()))
+        return Frames(self._shown(game or self.make_game()))
 
     def _shown(self, game: Game) -> Iterator[State]:
         last_mover = game.player_count
