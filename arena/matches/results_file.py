@@ -138,11 +138,12 @@ class TournamentFile(ResultsFile):
         super().__init__(file, "tournament")
         self._game, self._terms = game, terms
 
-    def load(self) -> Results:
+    def load(self, *, with_every_agent: bool = False) -> Results:
+        """Another process may have added agents at the end, whose games are left out."""
         terms, results = self._stored()
-        if len(terms.agents) > len(self._terms.agents):
+        if with_every_agent and len(terms.agents) > len(self._terms.agents):
             raise self._another(f"with agents {list(terms.agents)}")
-        return results
+        return self._ours(results)
 
     def save(self, results: Results) -> Results:
         """Add these games. Returns those of ours that are now stored, the file's own preferred."""
@@ -156,7 +157,11 @@ class TournamentFile(ResultsFile):
                 sources=self._terms.sources + terms.sources[count:],
             )
             self._write(_fields(terms, merged := results | stored), began)
-        return {each: merged[each] for each in merged if max(each.entrants) < count}
+        return self._ours(merged)
+
+    def _ours(self, results: Results) -> Results:
+        count = len(self._terms.agents)
+        return {fixture: results[fixture] for fixture in results if max(fixture.entrants) < count}
 
     def _read(self) -> dict[str, Any] | None:
         fields = super()._read()

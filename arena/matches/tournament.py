@@ -54,14 +54,14 @@ class Tournament:
         if file is not None:
             terms = Terms.of(self.game, self.entrants, self._job.seed, self._job.openings)
             self.file = TournamentFile(file, self.game, terms)
-            self._results = self.file.load()
+            self._results = self.file.load(with_every_agent=True)
 
     def play(
         self, workers: int | Pool = 1, on_game: Callable[[GameResult], object] | None = None
     ) -> TournamentResult:
         """Play the games that remain, calling `on_game` as each one ends."""
-        if any(fixture not in self._results for fixture in self.fixtures):
-            self._save()  # claims the file, and takes what other processes have played since
+        if self.file is not None:
+            self._results |= self.file.load()  # other processes may have played since
         remaining = [fixture for fixture in self.fixtures if fixture not in self._results]
         has_played = False
         with self._job.play(remaining, workers) as games:

@@ -79,7 +79,12 @@ def _labels(points: Sequence[Point], across: str) -> list[str]:
         words += [f"on {game}"] * has_games + [f"against {' and '.join(others)}"] * has_opponents
         words += [f"{key}={value}" for key, value in settings.items() if key != across]
         labels.append(", ".join(words))
-    return labels
+    pairs = list(zip(labels, (across in point.settings for point in points), strict=True))
+    curves = {label for label, is_swept in pairs if is_swept}
+    return [
+        f"{label}, default {across}" if label in curves and not is_swept else label
+        for label, is_swept in pairs
+    ]
 
 
 def _estimate(tally: Tally, measure: str) -> tuple[float, float, float]:

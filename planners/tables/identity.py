@@ -10,7 +10,16 @@ from ...envs.files import identity
 from ...envs.files.identity import Identity
 
 _NOT_IN_A_TABLE = frozenset(
-    ("observe", "evaluate", "margin", "rollout_action", "rate_actions", "symmetries", "starts")
+    (
+        "observe",
+        "evaluate",
+        "margin",
+        "rollout_action",
+        "rollout_step",
+        "rate_actions",
+        "symmetries",
+        "starts",
+    )
 )
 
 

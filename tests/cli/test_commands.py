@@ -151,9 +151,9 @@ def test_a_tournament_reports_forfeits_and_resumes(run, tmp_path):
 
 
 def test_the_demo_covers_every_game_and_can_run_twice(run, monkeypatch, tmp_path):
-    toured = {exhibit.game.partition(":")[0] for exhibit in demo.TOUR}
-    assert toured == {"tictactoe", "coin_race", "go", "platformer"}
-    monkeypatch.setattr(demo, "TOUR", [demo.TOUR[-1]._replace(games=4)])
+    shown = {each.game.partition(":")[0] for each in demo.MATCHES}
+    assert shown == {"tictactoe", "coin_race", "go", "platformer"}
+    monkeypatch.setattr(demo, "MATCHES", [demo.MATCHES[-1]._replace(games=4)])
     monkeypatch.setattr(demo, "WITH_NETWORKS", [demo.WITH_NETWORKS[-1]._replace(games=2)])
     printed = run("demo --workers 1").out
     assert "tictactoe alphazero random" in printed

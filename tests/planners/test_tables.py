@@ -45,7 +45,7 @@ def with_traits(game_class, **changes):
     def declare(self):
         return dataclasses.replace(game_class.declare(self), **changes)
 
-    return type("Changed", (game_class,), {"declare": declare, "compiled": False})
+    return type("Changed", (game_class,), {"declare": declare, "compiled": False, "trusted": True})
 
 
 def test_tictactoe_equals_minimax_everywhere(tictactoe):
@@ -371,12 +371,12 @@ def test_other_files_are_refused(tmp_path):
     np.savez(tmp_path / "arrays.npz", keys=table.keys)
     with zipfile.ZipFile(tmp_path / "newer.npz", "w") as archive:
         archive.writestr(
-            "header.json", json.dumps({"format": "planzoo endgame table", "version": 2})
+            "header.json", json.dumps({"format": "planzoo endgame table", "version": 3})
         )
     for name, message in [
         ("short.npz", "don't fit together"),
         ("arrays.npz", "is no planzoo endgame table"),
-        ("newer.npz", "version 2.*upgrade planzoo"),
+        ("newer.npz", "version 3.*upgrade planzoo"),
         ("missing.npz", "no such file"),
     ]:
         with pytest.raises(UsageError, match=message):

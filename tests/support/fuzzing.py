@@ -24,7 +24,7 @@ from pathlib import Path
 
 import numpy as np
 
-from planzoo.arena import Tournament
+from planzoo.arena import Sweep, Tournament
 from planzoo.arena.catalogue import list_agents, list_games
 from planzoo.arena.gtp.engine import COMMANDS, GTPEngine
 from planzoo.envs import Episode, Position, UsageError, make_game
@@ -192,7 +192,9 @@ def gtp(dice, folder):
 
 
 def records(dice, folder):
-    document = json.loads((TESTS / "envs/files/record-version-1.json").read_text())
+    document = json.loads(
+        (TESTS / f"envs/files/record-version-{dice.choice('12')}.json").read_text()
+    )
     name = dice.choice(["coin_race", "go", "platformer"])
     if name != "coin_race":
         settings = make_game(name, **{"players": 2} if name == "platformer" else {}).settings
@@ -219,15 +221,29 @@ def checkpoints(dice, folder):
 
 
 def tournaments(dice, folder):
-    document = json.loads((TESTS / "arena/files/tournament-version-1.json").read_text())
+    document = json.loads(
+        (TESTS / f"arena/files/tournament-version-{dice.choice('12')}.json").read_text()
+    )
     yield (content := damaged_json(document, dice))
     (folder / "games.json").write_bytes(content)
-    Tournament("tictactoe", ["random"] * 3, games=2, file=folder / "games.json").play()
+    Tournament("tictactoe", ["random"] * 3, games=2, file=folder / "games.json").play().rows()
+
+
+def sweeps(dice, folder):
+    document = json.loads((TESTS / "arena/files/sweep-version-1.json").read_text())
+    content, game = damaged_json(document, dice), "coin_race:rounds={1,2}"
+    if dice.random() < 0.3:
+        content, game = json.dumps(document).encode(), damaged_text(game, dice, [*"{}[],.'", ".."])
+    yield game, content
+    (folder / "sweep.json").write_bytes(content)
+    result = Sweep(game, ["random"] * 2, games=2, file=folder / "sweep.json").result
+    result.rows(), result.to_csv()
 
 
 # Each yields its input, so that a fault can be shown with it, and then goes on to use it.
 PARSERS = {
-    each.__name__: each for each in (specs, levels, sgf, gtp, records, checkpoints, tournaments)
+    each.__name__: each
+    for each in (specs, levels, sgf, gtp, records, checkpoints, tournaments, sweeps)
 }
 
 
