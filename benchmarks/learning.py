@@ -10,37 +10,40 @@ from pathlib import Path
 import numpy as np
 from exact_grades import against_best_response, optimal_share
 
-from planzoo.envs import Episode, Position, make_game
+from planzoo.envs import Episode, make_game
 from planzoo.envs.platformer.actions import JUMP, RIGHT, RUN
 from planzoo.planners import make_agent
-from planzoo.planners.networks.inputs import as_batch
+from planzoo.planners.networks.inputs import Frames, Reader, as_batch
 from planzoo.planners.networks.runtime import torch_threads
 from planzoo.training import Run
-from planzoo.training.run.evaluation import grade
-from planzoo.training.selfplay.domains import PLAYING, GameDomain, GamePlay
+from planzoo.training.playing.episodes import OpenGame
+from planzoo.training.selfplay.evaluation import grade
+from planzoo.training.selfplay.learner import Roots
 
 # Training draws its seeds from below 2**31, and evaluates on those just above.
 HELD_OUT = 2**32
 BATCH = 512
 
 
-def chooser_of(run, simulations, capacity):
+def actor_of(run, simulations, capacity):
     learner = run.trainer.learner
-    return learner.chooser(run.trainer.network, learner.recipe.search(simulations), capacity)
+    return learner.actor(run.trainer.network, learner.recipe.search(simulations), capacity)
+
+
+def roots_of(positions):
+    reader = Reader(positions[0].game.traits.observation_space)
+    seen = as_batch([reader.read(each.observation) for each in positions])
+    return Roots(seen, np.array([each.action_mask for each in positions]), lambda: positions)
 
 
 def choose_by(run, simulations):
-    chooser, reader = chooser_of(run, simulations, BATCH), run.trainer.learner.domain.reader
+    actor = actor_of(run, simulations, BATCH)
 
     def choose(positions):
-        actions = []
-        for start in range(0, len(positions), BATCH):
-            some = positions[start : start + BATCH]
-            plays = [GamePlay(Episode(each, np.random.default_rng(0)), reader) for each in some]
-            seen = as_batch([play.observe() for play in plays])
-            masks = np.array([play.mask for play in plays])
-            actions += chooser.choose(plays, seen, masks, None).actions.tolist()
-        return actions
+        batches = (positions[start : start + BATCH] for start in range(0, len(positions), BATCH))
+        return [
+            action for some in batches for action in actor(roots_of(some), None).actions.tolist()
+        ]
 
     return choose
 
@@ -58,54 +61,64 @@ def coin_race(run):
     return f"{value:+.4f} against its best response"
 
 
-def graded(run, plays, simulations=50, opponent=None):
-    chooser = chooser_of(run, simulations, len(plays))
-    return grade(chooser, run.trainer.learner.recipe.frames, plays, opponent)
+def graded(run, seeds, opponent=None):
+    trainer = run.trainer
+    episodes = trainer.environment.episodes(trainer.network.design, [*map(OpenGame, seeds)])
+    return grade(actor_of(run, 50, len(seeds)), episodes, opponent), episodes
 
 
 def cart_pole(run):
-    plays = [run.trainer.learner.domain.begin(HELD_OUT + seed) for seed in range(20)]
-    return f"mean return {graded(run, plays).mean_return:.1f}"
+    return f"mean return {graded(run, range(HELD_OUT, HELD_OUT + 20))[0].mean_return:.1f}"
 
 
 def go(run, games=200):
-    plays = [run.trainer.learner.domain.begin(seed) for seed in range(games)]
-    score = graded(run, plays, opponent=make_agent("uct:simulations=1000", seed=1)).score
-    black = np.mean([play.returns[0] > 0 for play in plays[::2]])
-    distinct = len({tuple(play.episode.history) for play in plays})
+    (_, score), episodes = graded(run, range(games), make_agent("uct:simulations=1000", seed=1))
+    black = np.mean(episodes.returns[::2, 0] > 0)
+    distinct = len({each.actions for each in episodes.open_games()})
     return f"{score:.1%} of {games} games, {distinct} distinct; as Black {black:.0%}"
 
 
-def unseen_levels(run):
-    settings = run.trainer.learner.domain.settings | {"time_limit": 200}  # the default clock
+def on_unseen_levels(run, choose, **changes):
+    """`choose` gives an action for each of some episodes."""
+    settings = run.checkpoint.settings | {"time_limit": 200} | changes  # the default clock
     games = (make_game("platformer", **settings | {"level_seed": HELD_OUT + n}) for n in range(100))
-    return [GameDomain(game).begin(0) for game in games]
-
-
-def progress_on(plays):
-    ends = [play.position() for play in plays]
+    episodes = [Episode.begin(game, np.random.default_rng(0)) for game in games]
+    while waiting := [each for each in episodes if not each.is_over]:
+        for episode, action in zip(waiting, choose(waiting), strict=True):
+            episode.play(action)
+    ends = [each.position() for each in episodes]
     distance = np.mean([end.game.score(end.state, 0)["distance"] for end in ends])
     return f"finishes {sum(end.has_won(0) for end in ends)} of 100, mean distance {distance:.0f}"
 
 
 def platformer(run):
-    graded(run, plays := unseen_levels(run), simulations=16)
-    return progress_on(plays)
+    actor, stacks = actor_of(run, 16, 100), {}
+
+    def choose(episodes):
+        roots = roots_of([each.position() for each in episodes])
+        frames = [
+            stacks.setdefault(each, Frames(run.trainer.recipe.frames)).add(0, list(seen))
+            for each, *seen in zip(episodes, *roots.observations, strict=True)
+        ]
+        return actor(Roots(as_batch(frames), roots.masks), None).actions
+
+    return on_unseen_levels(run, choose)
 
 
 def blind_script(run):
     """The best of the scripts that hold right and run, and jump at random, tick by tick."""
-    random, results = np.random.default_rng(0), []
-    for chance, hold in ((0.5, 1), (0.8, 1), (0.95, 1), (0.1, 8), (0.2, 8), (0.4, 8), (0.7, 8)):
-        plays = []
-        for level in unseen_levels(run):
-            game = make_game("platformer", **level.episode.game.settings | {"frame_skip": 1})
-            play, held = GamePlay(Episode(Position(game), random), None), 0
-            while play.status == PLAYING:
-                held = max(held - 1, 0) or hold * (random.random() < chance)
-                play.act(RIGHT + RUN + JUMP * bool(held))
-            plays.append(play)
-        results.append(progress_on(plays))
+    random, held = np.random.default_rng(0), {}
+
+    def choose(chance, hold, episodes):
+        for each in episodes:
+            held[each] = max(held.get(each, 0) - 1, 0) or hold * (random.random() < chance)
+        return [RIGHT + RUN + JUMP * bool(held[each]) for each in episodes]
+
+    scripts = (0.5, 1), (0.8, 1), (0.95, 1), (0.1, 8), (0.2, 8), (0.4, 8), (0.7, 8)
+    results = [
+        on_unseen_levels(run, functools.partial(choose, *script), frame_skip=1)
+        for script in scripts
+    ]
     return max(results, key=lambda result: int(result.split()[-1]))
 
 
@@ -143,14 +156,14 @@ def trained_ppo(run, envs, epochs, batch):
     results = []
     for deterministic in (False, True):
         agent = make_agent("sb3", checkpoint=model, deterministic=deterministic, seed=0)
-        plays = unseen_levels(run)
-        while waiting := [play for play in plays if play.status == PLAYING]:
-            grids, players = as_batch([play.observe() for play in waiting])
-            masks = np.array([play.mask for play in waiting])
-            actions = agent.act_on({"grid": grids, "player": players}, masks)
-            for play, action in zip(waiting, actions, strict=True):
-                play.act(action)
-        results.append(f"{'greedy' if deterministic else 'sampling'} {progress_on(plays)}")
+
+        def choose(episodes, agent=agent):
+            (grids, players), masks, _ = roots_of([each.position() for each in episodes])
+            return agent.act_on({"grid": grids, "player": players}, masks)
+
+        results.append(
+            f"{'greedy' if deterministic else 'sampling'} {on_unseen_levels(run, choose)}"
+        )
     return f"after {model.num_timesteps:,} steps, {'; '.join(results)}"
 
 

@@ -5,7 +5,8 @@ import time
 
 from planzoo.planners.networks.policy_value import PolicyValueNetwork
 from planzoo.training import Run
-from planzoo.training.selfplay.play import Bookmark, SelfPlay, Shift
+from planzoo.training.playing.episodes import OpenGame
+from planzoo.training.selfplay.worker import SelfPlayTask
 
 GAMES = 64
 
@@ -25,11 +26,11 @@ def main():
     PolicyValueNetwork.forward = timed_forward
     with tempfile.TemporaryDirectory() as folder:
         trainer = Run("alphazero:width=32,blocks=3,moves=20", "go", folder, device="cpu").trainer
-    play, bookmarks = SelfPlay(trainer.learner, "cpu"), [Bookmark(n, ()) for n in range(GAMES)]
+    play, games, network = trainer.job("cpu", 1), [*map(OpenGame, range(GAMES))], trainer.network
     for seed in range(3):
-        if seed == 1:  # the first shift compiles
+        if seed == 1:  # the first task compiles
             inside, positions, began = 0, 0, time.process_time()
-        bookmarks = play(Shift(0, seed, trainer.network.arrays(), bookmarks, None)).bookmarks
+        games = play(SelfPlayTask(0, seed, network.design, network.arrays(), games)).games
     total = time.process_time() - began
     print(f"{inside / total:.1%} in the network, {positions / total:,.0f} evaluations a second")
 

@@ -49,10 +49,14 @@ class Imagination:
     """Empty for a Gymnasium env."""
 
     def save(self, file: PathLike, *, overwrite: bool = False) -> Path:
+        """Draw it in a PNG file."""
+        return write_file(prepare_file(file), self._repr_png_(), overwrite=overwrite)
+
+    def _repr_png_(self) -> bytes:
         from matplotlib.figure import Figure
         from matplotlib.ticker import MaxNLocator
 
-        path, count = prepare_file(file), len(self.returns)
+        count = len(self.returns)
         figure = Figure(figsize=(max(1.25 * count + 1, 7), 4.6 + 1.2 * bool(self.positions)))
         heights = [1.2 if self.positions else 0.01, 2, 1.3]
         grid = figure.add_gridspec(3, count, height_ratios=heights, hspace=0.15, wspace=0.06)
@@ -82,7 +86,7 @@ class Imagination:
         figure.suptitle(f"What MuZero imagines in {self.game}, and what happens", parse_math=False)
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=100)
-        return write_file(path, picture.getvalue(), overwrite=overwrite)
+        return picture.getvalue()
 
 
 def imagine(

@@ -110,7 +110,7 @@ class Custom(Network):
     def _probe(self) -> NDArray[np.float32]:
         with torch.no_grad():
             outputs = self._all_outputs(self._examples())
-        return torch.cat([each.flatten() for each in outputs]).cpu().numpy()
+        return torch.cat([each.flatten() for each in outputs]).numpy(force=True)
 
     @abstractmethod
     def _all_outputs(self, observations: Arrays) -> Sequence[Tensor]: ...

@@ -41,7 +41,7 @@ class EncodingNetwork(Network):
         return latents
 
     def movers_komi(self, observations: Arrays, komi: NDArray[Any] | None) -> NDArray[Any]:
-        """A column: komi for White, whose observations' last plane is 1, and minus that for Black."""
+        """A column: komi for White, whose last plane is 1, and minus that for Black."""
         signs = 2.0 * observations[0][:, 0, 0, -1] - 1
         return np.reshape(signs * (self.design.komi if komi is None else komi), (-1, 1))
 

@@ -38,6 +38,8 @@ def network_class(algorithm: str, design: Design) -> Any:
 def new_network(algorithm: str, design: Design, seed: int, factory: Factory | None = None) -> Any:
     """On the CPU. Torch's own generator and defaults neither matter nor change."""
     kind = network_class(algorithm, design)
+    if isinstance(factory, tuple) and algorithm != "muzero":
+        raise UsageError(f"only muzero takes three networks; give {algorithm} one class")
     with seeded_float32(seed):
         return kind(design, factory) if design.module else kind(design)
 

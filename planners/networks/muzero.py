@@ -115,6 +115,7 @@ class MuZeroModel(Network):
 
 class MuZeroNetwork(EncodingNetwork, MuZeroModel):
     bins: Bins
+    headroom = 8.0  # bins are finest near 0, and each change of them costs some learning
 
     def __init__(self, design: Design) -> None:
         super().__init__(design)

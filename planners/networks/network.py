@@ -16,6 +16,9 @@ from .inputs import Arrays
 class Network(nn.Module):
     """A design, and the weights."""
 
+    headroom = 2.0
+    """When returns come near the value limit, it is raised to so many times the largest."""
+
     def __init__(self, design: Design) -> None:
         super().__init__()
         self.design = design

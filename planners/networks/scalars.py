@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 _SLOPE = 0.001
 _USUAL_LIMIT = 100.0
-_UNSEEN_LOGIT = 3
+_UNSEEN_LOGIT = 5
 
 
 def squash(numbers: Tensor) -> Tensor:

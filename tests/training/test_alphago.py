@@ -10,13 +10,20 @@ from PIL import Image
 
 from planzoo.cli import main
 from planzoo.envs import Position, UsageError, make_game
-from planzoo.envs.go.course import Move
+from planzoo.envs.go import features
+from planzoo.envs.go.replay import Move
 from planzoo.envs.go.sgf import SgfGame
 from planzoo.planners import make_agent
 from planzoo.planners.networks import read_checkpoint
+from planzoo.planners.networks.factories import new_network
 from planzoo.training import Run, train
-from planzoo.training.algorithms.alphago.games import Played, samples_of
-from planzoo.training.algorithms.alphago.policy_games import Annotated, lambda_returns
+from planzoo.training.algorithms.alphago.games import Played, collect, samples_of
+from planzoo.training.algorithms.alphago.policy_games import (
+    Annotated,
+    GamesTask,
+    PolicyGames,
+    lambda_returns,
+)
 from planzoo.training.algorithms.alphago.records import read_records
 from planzoo.training.algorithms.alphago.stages import STAGES, Stages
 
@@ -158,6 +165,54 @@ def test_alphazero_carries_on_from_its_weights(tiny, tmp_path):
         Run("alphazero:width=16", GAME, tmp_path / "wider", start=tiny.folder)
     with pytest.raises(UsageError, match="can't start from those weights"):
         Run("alphazero", "tictactoe", tmp_path / "other", start=tiny.folder)
+
+
+def test_one_network_plays_any_board_and_reads_komi(tiny):
+    network = tiny.network()
+
+    def value(spec):
+        start = Position(make_game(spec))
+        seen = [start.observation[np.newaxis]], start.action_mask[np.newaxis]
+        policies, values = network.for_game(start.game).evaluate(*seen)
+        assert policies.shape == (1, start.game.traits.actions)
+        as_trained = network.for_game(make_game("go", board_size=start.game.board_size, komi=3))
+        assert as_trained.outputs(
+            seen[0], np.array([start.game.komi])
+        ).values.item() == pytest.approx(values[0], abs=1e-5)
+        return values[0]
+
+    for size in (7, 13, 19):
+        assert len({value(f"go:board_size={size},komi={komi}") for komi in (0.5, 7.5)}) == 2
+    agent = make_agent("alphago", checkpoint=tiny.folder, simulations=4)
+    for size in (7, 5):
+        assert agent.plan(Position(make_game("go", board_size=size))).visits.sum() == 4
+
+
+def test_a_record_keeps_its_own_winner_and_komi_in_a_few_bytes_a_move(tmp_path):
+    results = ("W+R", "B+2.5", "B+T")
+    games = [f"(;SZ[5]KM[3]RE[{each}];B[cc];W[a{'abc'[n]}])" for n, each in enumerate(results)]
+    (tmp_path / "games.sgf").write_text("".join(games))
+    read = read_records(make_game(GAME), [tmp_path], 0, own_komi=True).training
+    by_reply = np.argsort(read.actions[1::2])
+    assert read.komi[by_reply].tolist() == [3, 3, 0.5]
+    assert read.results[by_reply][:2].tolist() == [-1, 1]
+    assert len(read.starts) == 1
+    assert read.actions.itemsize + read.game.itemsize == 6
+
+
+def test_an_untrained_policy_fills_no_eye_in_self_play():
+    game = make_game(GAME)
+    design = Stages(width=8, blocks=1).design(game)
+    weights = new_network("alphazero", design, 0).arrays()
+    _, games = PolicyGames(game, design, "cpu", 1)(GamesTask(0, 0, 8, 1.0, weights, None, True))
+    played = collect([each.played for each in games])
+    samples = samples_of(game, played, np.arange(len(played.actions)))
+    eyes = features.expand(samples.observations)[..., features.EYE].reshape(-1, 25)
+    on_board = samples.actions < 25
+    assert eyes.any()
+    assert not eyes[on_board, samples.actions[on_board]].any()
+    np.testing.assert_array_equal(played.results, np.sign(played.areas.sum(axis=1) - played.komi))
+    assert len(set(played.komi)) > 2
 
 
 def test_it_runs_on_professional_19x19_records(go_records, tmp_path):

@@ -105,11 +105,16 @@ def test_memory_is_bounded_in_bytes():
 @pytest.mark.parametrize("spec", ["tictactoe", "go:board_size=4"])
 def test_turned_moves_lead_to_the_turned_position(spec):
     game, turns = make_game(spec), np.arange(8)
-    symmetries, moves = Symmetries(game, Recipe().design(GameEnvironment(game))), np.tile([1, 6, 0], (8, 1))
+    symmetries, moves = (
+        Symmetries(game, Recipe().design(GameEnvironment(game))),
+        np.tile([1, 6, 0], (8, 1)),
+    )
     reached = Position(game).after(moves[0])
     (seen,) = symmetries.observations([np.array([reached.observation] * 8)], turns)
     masks = symmetries.by_action(np.array([reached.action_mask] * 8), turns)
     assert len({each.tobytes() for each in seen}) == 8
-    for turned, observation, mask in zip(symmetries.actions(moves, turns), seen, masks, strict=True):
+    for turned, observation, mask in zip(
+        symmetries.actions(moves, turns), seen, masks, strict=True
+    ):
         np.testing.assert_array_equal(Position(game).after(turned).observation, observation)
         np.testing.assert_array_equal(Position(game).after(turned).action_mask, mask)

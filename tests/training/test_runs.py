@@ -166,6 +166,82 @@ def test_a_run_that_has_lost_its_json_is_not_trained_over(folder):
     assert contents(folder) == before
 
 
+@pytest.mark.parametrize("writes", [1, 2, 3])
+def test_a_run_that_died_in_its_first_save_starts_again(trained, tmp_path, monkeypatch, writes):
+    write_file, written = checkpoints.write_file, []
+
+    def dying(path, content, **options):
+        if len(written) == writes:
+            raise SystemExit
+        written.append(write_file(path, content, **options))
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(checkpoints, "write_file", dying)
+        train("alphazero", "tictactoe", tmp_path, until=1, seed=1, **TINY)
+    again = train("alphazero", "tictactoe", tmp_path, until=1, **TINY)
+    assert again.files == read_checkpoint(trained).files
+    assert contents(tmp_path).keys() == contents(trained).keys()
+
+
+def test_two_new_runs_in_one_folder_keep_the_first(tmp_path):
+    first, second = (Run("alphazero", "tictactoe", tmp_path, seed=n, **TINY) for n in range(2))
+    saved = first.train(until=1)
+    with pytest.raises(UsageError, match="another run has written"):
+        second.train(until=1)
+    assert read_checkpoint(tmp_path).files == saved.files
+
+
+def test_a_checkpoint_that_was_trained_on_is_not_called_damaged(folder):
+    earlier = read_checkpoint(folder)
+    train("alphazero", "tictactoe", folder, until=2)
+    with pytest.raises(UsageError, match="has been trained on since"):
+        earlier.network()
+
+
+def test_a_saved_opponent_runs_no_code_unasked(folder, tmp_path, capsys):
+    code, marker = tmp_path / "guess.py", tmp_path / "marker"
+    code.write_text(f"open({str(marker)!r}, 'w').close()\ndef guess(position): return 0.0\n")
+    opponent = f"alphabeta:depth=1,evaluator='python:{code}:guess'"
+    recipe = read_checkpoint(folder).run["recipe"] | {"opponent": opponent}
+    edit(run={"recipe": recipe})(folder)
+    command = ["train", "alphazero", "tictactoe", "--out", str(folder), "--until", "1"]
+    assert main(command) == 2
+    assert "--trust" in capsys.readouterr().err
+    make_agent("alphazero", checkpoint=folder).act(Position(make_game("tictactoe")))
+    assert not marker.exists()
+    assert main([*command, "--trust"]) == 0
+    assert marker.exists()
+    assert Run("alphazero", "tictactoe", folder, opponent=opponent).iteration == 1
+
+
+def test_a_run_is_tied_to_its_levels_content_and_not_its_path(tmp_path):
+    level = tmp_path / "level.txt"
+    level.write_text("--------\nXXXXXXXX\n")
+    train("muzero", f"platformer:level='{level}'", tmp_path / "run", until=1, **TINY)
+    moved = level.rename(tmp_path / "moved.txt")
+    assert Run("muzero", f"platformer:level='{moved}'", tmp_path / "run").iteration == 1
+    level.write_text("--------\nXXXX--XX\n")
+    with pytest.raises(UsageError, match="its level has changed"):
+        Run("muzero", f"platformer:level='{level}'", tmp_path / "run")
+
+
+def test_a_run_is_tied_to_the_code_of_its_game(tmp_path):
+    source = (
+        "from planzoo.envs.tictactoe import TicTacToe\n"
+        "class Mine(TicTacToe):\n"
+        "    compiled = False\n"
+        "    def has_won(self, state, player): return {}\n"
+    )
+    file = tmp_path / "mine.py"
+    file.write_text(source.format(False))
+    train("alphazero", f"python:{file}:Mine", tmp_path / "run", until=0, **TINY)
+    file.write_text("# A comment changes nothing.\n" + source.format(False))
+    Run("alphazero", f"python:{file}:Mine", tmp_path / "run")
+    file.write_text(source.format(True))
+    with pytest.raises(UsageError, match="the code of its rules has changed"):
+        Run("alphazero", f"python:{file}:Mine", tmp_path / "run")
+
+
 def test_an_export_plays_the_same_and_is_never_trained_over(folder, tmp_path):
     exported, start = (
         read_checkpoint(folder).export(tmp_path / "small"),
@@ -219,7 +295,7 @@ def test_a_run_of_version_1_plays_and_resumes(tmp_path):
         ("muzero:convolutional=true", "coin_race", "needs an observation with one board"),
         ("muzero", "Pendulum-v1", "learners need Discrete ones"),
         ("muzero", "gym:NoSuch-v0", "can't make gym:NoSuch-v0"),
-        ("muzero", "platformer:players=2", "train it with one player"),
+        ("muzero:network='python:nowhere.py:Net'", "tictactoe", "there is no file nowhere.py"),
         ("alphazero:frames=2", "tictactoe", "setting of muzero"),
     ],
 )
@@ -306,6 +382,7 @@ NEEDS_ATARI = pytest.mark.skipif(not importlib.util.find_spec("ale_py"), reason=
         ("muzero", "openspiel:connect_four"),
         ("muzero", "platformer:time_limit=2,action_noise=0.1"),
         ("muzero", "platformer:time_limit=2,observation=pixels"),
+        ("muzero", "platformer:time_limit=2,players=2"),
         ("muzero", "gym:FrozenLake-v1"),
         ("muzero", "Blackjack-v1"),
         ("muzero", "planzoo/TicTacToe-v0"),

@@ -61,11 +61,8 @@ class MuZeroLearner(Learner):
 
     @classmethod
     def unfit(cls, environment: Environment, recipe: Recipe) -> str | None:
-        if environment.game is None:
-            return None
-        if environment.game.hides_choices:
-            return "its players move at once; train it with one player"
-        return unfit_players(environment.game)
+        game = environment.game
+        return None if game is None or game.hides_choices else unfit_players(game)
 
     def actor(self, network: Any, search: SearchSettings, capacity: int) -> Actor:
         searches = Search(LearnedModel(network), search, capacity)

@@ -15,6 +15,7 @@ from ...envs import Game, Traits, UsageError, game_names, make_game
 from ...envs.bridges import split_outside
 from ...envs.bridges.actions import action_numbers
 from ...envs.core.game import declared_name
+from ...envs.files.identity import Identity, file_digest, identify, names_a_file
 from ...planners.networks import Design
 from ...planners.networks.inputs import Reader
 from .episodes import Episodes, OpenGame
@@ -30,6 +31,10 @@ class Environment(ABC):
     settings: dict[str, Any]
     traits: Traits
     game: Game | None = None
+
+    @abstractmethod
+    def identity(self) -> Identity:
+        """By the content of its levels and code, so that a run goes on only with the same."""
 
     @abstractmethod
     def _episodes(self, reader: Reader, count: int, frames: int) -> Episodes: ...
@@ -48,6 +53,9 @@ class GameEnvironment(Environment):
     def __init__(self, game: Game) -> None:
         self.game, self.name = game, declared_name(game)
         self.settings, self.traits = game.settings, game.traits
+
+    def identity(self) -> Identity:
+        return identify(self.game)
 
     def _episodes(self, reader: Reader, count: int, frames: int) -> Episodes:
         return GameEpisodes(self.game, reader, count, frames)
@@ -77,6 +85,13 @@ class GymEnvironment(Environment):
             )
         weights = traits.weight_vector(settings.get("weights"))
         self.traits = dataclasses.replace(traits, weights=tuple(weights.tolist()))
+
+    def identity(self) -> Identity:
+        content = {
+            name: file_digest(each) if names_a_file(each) else each
+            for name, each in self.settings.items()
+        }
+        return Identity(self.name, self.settings, content)
 
     def _episodes(self, reader: Reader, count: int, frames: int) -> Episodes:
         return GymEpisodes([self._make() for _ in range(count)], self.traits, reader, frames)

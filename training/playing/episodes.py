@@ -1,7 +1,11 @@
-"""Episodes side by side, one in each row, and the one loop that plays them."""
+"""Episodes side by side, and the one loop that plays them.
+
+Where players take turns, a game is one row. Where they move at once, each seat is a row of its own,
+which sees the others' moves as part of the game.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,7 +24,7 @@ MOST_MOVES = 10_000
 
 
 class OpenGame(NamedTuple):
-    """All that is needed to take an episode up again, in any process."""
+    """All that is needed to take a row up again, in any process."""
 
     seed: int
     actions: tuple[int, ...] = ()
@@ -53,7 +57,7 @@ class Episodes(ABC):
     """A subclass keeps `players`, `status` and `masks` up to date. Actions must be legal."""
 
     def __init__(self, traits: Traits, count: int, frames: int) -> None:
-        self.count, self._frames = count, frames
+        self.count, self.seats, self._frames = count, rows_per_game(traits), frames
         self.players, self.status = np.zeros(count, np.int64), np.zeros(count, np.int8)
         self.masks = np.zeros((count, traits.actions), np.int8)
         self.seeds, self.lengths = [0] * count, np.zeros(count, np.int64)
@@ -83,7 +87,7 @@ class Episodes(ABC):
         return
 
     def begin(self, rows: Numbers, seeds: Sequence[int]) -> None:
-        """The same seed and actions give the same episode."""
+        """All rows of some games, with a seed for each. The same actions then play out alike."""
         for row, seed in zip(rows.tolist(), seeds, strict=True):
             self.seeds[row] = seed
         self.lengths[rows], self.returns[rows], self._last_turns[rows] = 0, 0, -1
@@ -155,14 +159,25 @@ def play(
 ) -> Iterator[tuple[Turn, NDArray[np.float64]]]:
     """Yield each turn, with the rewards of its rows, until every episode is over.
 
-    With `new_seeds` it never stops: a finished row has one more turn, which shows how it ended,
-    and then starts again with the seed that is given for it.
+    With `new_seeds` it never stops: a finished game has one more turn, which shows how it ended,
+    and then starts again with the seed that is given for its first row.
     """
     everyone = np.arange(episodes.count)
     while len(rows := everyone if new_seeds else everyone[episodes.status == PLAYING]):
         turn, actions = episodes.look(rows), np.full(episodes.count, SKIP)
         actions[rows] = np.where(turn.status == PLAYING, choose(turn), SKIP)
         rewards = episodes.step(actions)[rows]
-        if new_seeds and len(finished := rows[turn.status != PLAYING]):
-            episodes.begin(finished, new_seeds(finished))
+        if new_seeds:
+            is_over = (turn.status != PLAYING).reshape(-1, episodes.seats).all(axis=1)
+            if len(finished := rows[is_over.repeat(episodes.seats)]):
+                seeds = new_seeds(finished[:: episodes.seats])
+                episodes.begin(finished, np.repeat(seeds, episodes.seats).tolist())
         yield turn, rewards
+
+
+def rows_per_game(traits: Traits) -> int:
+    return traits.players if traits.simultaneous else 1
+
+
+def new_games(traits: Traits, seeds: Iterable[int]) -> list[OpenGame]:
+    return [OpenGame(seed) for seed in seeds for _ in range(rows_per_game(traits))]

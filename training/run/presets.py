@@ -1,7 +1,7 @@
 """The recipe for each learner and game: general rules first, then the game's own presets.
 
-A game class may have `training_presets`: settings under the name of a learner, under `all` for
-every learner, and under `game` those of the game itself that suit learning.
+A game class may have `training_presets`: settings under the name of a learner, or under `all` for
+every learner. Under `game`, a function of the settings given says which others suit learning.
 """
 
 import math
@@ -62,10 +62,10 @@ def with_training_settings(game: str | Game) -> str | Game:
     """The game, with the settings that suit learning wherever its spec gives none."""
     if not isinstance(game, str) or (name := split_spec(game)[0]) not in game_names():
         return game
-    settings = _presets_of(game_factory(name)).get("game")
-    return (
-        make_game(name, **{**settings, **parse_settings(split_spec(game)[1])}) if settings else game
-    )
+    if (for_learning := _presets_of(game_factory(name)).get("game")) is None:
+        return game
+    given = parse_settings(split_spec(game)[1])
+    return make_game(name, **for_learning(given) | given)
 
 
 def preset_for(algorithm: str, environment: Environment, has_own_network: bool) -> Recipe:
@@ -83,7 +83,7 @@ def preset_for(algorithm: str, environment: Environment, has_own_network: bool) 
     return Recipe(**settings)
 
 
-def _presets_of(game: Any) -> Mapping[str, Mapping[str, Any]]:
+def _presets_of(game: Any) -> Mapping[str, Any]:
     return getattr(game, "training_presets", {})
 
 
@@ -93,7 +93,8 @@ def _general(algorithm: str, environment: Environment) -> dict[str, Any]:
     looks_planes_first = any(kind == BOARD and has_planes_first(shape) for kind, shape in parts)
     planes_first = getattr(environment.game, "planes_first", looks_planes_first)
     settings: dict[str, Any] = {"planes_first": planes_first}
-    if traits.players == 1:
+    is_alone = traits.players == 1 or traits.simultaneous  # each seat then learns on its own
+    if is_alone:
         settings |= _LONE_PLAYER
     else:
         settings |= {"openings": 4, "wander": 0.02}
@@ -105,7 +106,7 @@ def _general(algorithm: str, environment: Environment) -> dict[str, Any]:
         settings |= {"simulations": 16 * can_search, "n_steps": 1, "wander": 0.1, "replay": 30_000}
         settings["entropy"] = 0.1 if traits.players > 1 else 0.002
     if algorithm == "muzero":
-        if traits.players == 1:
+        if is_alone:
             settings["reanalysis"] = 1.0
         if traits.chance != "none":
             # Spare outcomes split the real ones, and blur their values.

@@ -15,6 +15,7 @@ from ...arena.workers.pool import Pool, as_pool
 from ...envs import Game, UsageError
 from ...envs.core.errors import check_choice, check_float, check_int
 from ...envs.core.specs import format_spec, parse_settings, split_spec
+from ...envs.files.identity import Identity, defaults_of
 from ...envs.files.storage import PathLike, as_path, locked, prepare_folder, remove_drafts, to_json
 from ...planners.networks.checkpoints import (
     INDEX,
@@ -123,7 +124,13 @@ class Run:
         for flag, paths in (("--records", files), ("--start", [start] if start else [])):
             words += [word for path in paths for word in (flag, Path(path).name)]
         command = f"planzoo train {shlex.join(words)} --seed {seed} --out DIR"
-        self.checkpoint.run.update(command=command, sources=trainer.sources)
+        identity = trainer.environment.identity()
+        self.checkpoint.run.update(
+            command=command,
+            sources=trainer.sources,
+            content=_as_stored(identity.content or {}),
+            code=identity.code,
+        )
         self.seconds = 0.0
         self.curve: list[dict[str, float]] = []
         """One entry for each evaluation."""
@@ -240,7 +247,8 @@ class Run:
             raise
         except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise damaged(folder, f"its run can't be taken up ({error!r})") from error
-        self.checkpoint = saved
+        tied = {name: ours.run[name] for name in ("content", "code")}
+        self.checkpoint = dataclasses.replace(saved, settings=ours.settings, run=saved.run | tied)
 
     @contextlib.contextmanager
     def _as_the_latest(self) -> Iterator[None]:
@@ -298,8 +306,16 @@ def _difference(saved: Checkpoint, ours: Checkpoint, trainer: "Trainer") -> str 
 
     if saved.game != ours.game:
         return f"game {saved.game} instead of {ours.game}"
-    if saved.settings != ours.settings:
-        return f"the game {saved.game_spec} instead of {ours.game_spec}"
+    game = trainer.environment.game
+    try:
+        theirs, asked = (
+            Identity.from_fields(each.run | {"game": each.game, "settings": each.settings})
+            for each in (saved, ours)
+        )
+    except (TypeError, ValueError) as error:
+        raise damaged(saved.folder, f"its game can't be read ({error})") from error
+    if problem := theirs.difference(asked, {} if game is None else defaults_of(game)):
+        return f"the game {saved.game_spec}, and here {problem}"
     before, now = (
         {
             "seed": each.run.get("seed"),

@@ -23,7 +23,7 @@ def grade(
 ) -> Grade:
     """The learner takes each seat in turn. `actor` needs room for all of `episodes`."""
     rows, players = np.arange(episodes.count), episodes.returns.shape[1]
-    seats = rows % players
+    seats = rows // episodes.seats % players
 
     def choose(turn: Turn) -> Numbers:
         actions = np.zeros(len(turn.rows), np.int64)
@@ -37,12 +37,16 @@ def grade(
     for _ in itertools.islice(play(episodes, choose), MOST_MOVES):
         if stop is not None and stop.is_set():
             break
-    returns = episodes.returns[rows, seats]
+    by_player = episodes.returns
+    if episodes.seats > 1:
+        by_player = by_player[rows, rows % players].reshape(-1, players)
+    is_ours = np.arange(players) == seats[:: episodes.seats, np.newaxis]
+    returns = by_player[is_ours]
     if players == 1:
         scores = [won for row in rows.tolist() if (won := episodes.has_won(row)) is not None]
     else:
-        others = np.where(np.arange(players) == seats[:, None], -np.inf, episodes.returns)
-        scores = ((np.sign(returns - others.max(axis=1)) + 1) / 2).tolist()
+        best_other = np.where(is_ours, -np.inf, by_player).max(axis=1)
+        scores = ((np.sign(returns - best_other) + 1) / 2).tolist()
     return Grade(float(returns.mean()), float(np.mean(scores)) if scores else None)
 
 

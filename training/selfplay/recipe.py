@@ -106,7 +106,7 @@ class Recipe:
         return Design(
             parts=Reader(traits.observation_space, raw=factory is not None).parts,
             actions=traits.actions,
-            players=traits.players,
+            players=1 if traits.simultaneous else traits.players,
             weights=tuple(traits.weight_vector().tolist()),
             value_limit=limit,
             bins=0 if limit >= bound >= 1 else _BINS,

@@ -23,7 +23,7 @@ from ..learning.optimisers import (
     with_prefix,
 )
 from ..learning.trainer import Trainer
-from ..playing.episodes import OpenGame
+from ..playing.episodes import OpenGame, new_games, rows_per_game
 from .evaluation import grade
 from .learner import Learner, Roots
 from .recipe import Recipe, return_bound
@@ -32,8 +32,7 @@ from .worker import SelfPlay, SelfPlayResult, SelfPlayTask, draw_seeds
 
 _START, _PLAY, _LEARN = range(3)
 _PLAYING_SIMULATIONS = 50
-# Once a target passes this share of the value limit, the limit becomes so many times the target.
-_NEAR_LIMIT, _HEADROOM = 0.75, 2.0
+_NEAR_LIMIT = 0.75
 
 
 class ReplayTrainer(Trainer):
@@ -48,7 +47,7 @@ class ReplayTrainer(Trainer):
         self.network = new_network(learner.name, design, draw_seed(random), factory).to(device)
         adam = new_adam(self.network.parameters(), recipe.weight_decay)
         self._descent = Descent([adam], recipe.learning_rate, recipe.iterations * recipe.steps)
-        self._games = [OpenGame(each) for each in draw_seeds(recipe.games, random)]
+        self._games = new_games(self.environment.traits, draw_seeds(recipe.games, random))
         self.replay = self._new_replay()
 
     @property
@@ -83,7 +82,7 @@ class ReplayTrainer(Trainer):
         if not recipe.trials:
             return {}
         actor = self.learner.actor(self.network, recipe.search(), recipe.trials)
-        games = [OpenGame(2**31 + trial) for trial in range(recipe.trials)]
+        games = new_games(environment.traits, range(2**31, 2**31 + recipe.trials))
         with contextlib.ExitStack() as stack:
             episodes, opponent = environment.episodes(self.network.design, games), None
             stack.callback(episodes.close)
@@ -117,25 +116,25 @@ class ReplayTrainer(Trainer):
 
     def _new_replay(self) -> Replay:
         recipe, design = self.recipe, self.network.design
-        with contextlib.closing(self.environment.episodes(design, [OpenGame(0)])) as episodes:
+        one_game, games = new_games(self.environment.traits, [0]), len(self._games)
+        with contextlib.closing(self.environment.episodes(design, one_game)) as episodes:
             turn = episodes.look(np.arange(1))
         row = [np.zeros(1, MOVE), turn.masks, turn.masks.astype(np.float32), *turn.observations]
-        rows = recipe.games * recipe.moves
+        rows = games * recipe.moves
         example = Experience.of([np.broadcast_to(each, (rows, *each.shape[1:])) for each in row])
-        return Replay(
-            example, games=recipe.games, rows=recipe.replay, most_bytes=1e6 * recipe.replay_mb
-        )
+        return Replay(example, games=games, rows=recipe.replay, most_bytes=1e6 * recipe.replay_mb)
 
     def _play(
         self, workers: Workers[SelfPlayTask, SelfPlayResult], groups: int
     ) -> dict[str, float]:
         recipe, replay, random = self.recipe, self.replay, self.random(_PLAY)
         design, weights = self.network.design, self.network.arrays()
-        due = replay.due_for_reanalysis(round(recipe.reanalysis * recipe.games * recipe.moves))
-        dues, shares = (np.array_split(each, groups) for each in (due, np.arange(recipe.games)))
+        due = replay.due_for_reanalysis(round(recipe.reanalysis * replay.games * recipe.moves))
+        places = np.arange(replay.games).reshape(-1, rows_per_game(self.environment.traits))
+        dues, shares = (np.array_split(each, groups) for each in (due, places))
         tasks = []
         for group, (rows, share) in enumerate(zip(dues, shares, strict=True)):
-            games = [self._games[index] for index in share]
+            games = [self._games[index] for index in share.flat]
             roots = (
                 Roots(replay.observations(rows, recipe.frames), replay.masks(rows))
                 if len(rows)
@@ -183,4 +182,4 @@ class ReplayTrainer(Trainer):
         returns = self.replay.returns(rows, recipe.n_steps, recipe.discount)
         largest = max(reward, float(np.abs(returns).max()))
         if math.isfinite(largest) and largest > _NEAR_LIMIT * limit and most > limit:
-            self.network.raise_value_limit(min(_HEADROOM * largest, most))
+            self.network.raise_value_limit(min(self.network.headroom * largest, most))

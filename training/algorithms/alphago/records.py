@@ -19,8 +19,8 @@ from ....envs.core.referee import referee_of
 from ....envs.files.storage import PathLike, as_path
 from ....envs.go import Go
 from ....envs.go.board import BLACK, COLOUR, EMPTY, PASSES, WHITE
-from ....envs.go.course import Course, Move, Setup
-from ....envs.go.dead_stones import play_to_the_end
+from ....envs.go.replay import Move, Replay, Setup
+from ....envs.go.settling import play_to_the_end
 from ....envs.go.sgf import SgfGame, iterate_sgf
 from .games import Games, Played, collect, final_standing
 
@@ -94,7 +94,7 @@ def _sound_games(file: Path) -> Iterator[SgfGame]:
 
 
 def _start(game: Go, setups: tuple[Setup, ...], mover: int) -> State:
-    return Course(game, setups).position(mover).state
+    return Replay(game, setups).position(mover).state
 
 
 def _as_played(game: Go, record: SgfGame, start_of: Callable[..., State]) -> Played | None:
