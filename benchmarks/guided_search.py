@@ -36,7 +36,7 @@ def optimal_share(agent, positions):
 
 def actor_critic(runs):
     positions = open_positions()
-    for algorithm in ("actor_critic", "actor_critic:simulations=16"):
+    for algorithm in ("actor_critic", "actor_critic:simulations=0"):
         for seed in range(3):
             folder, start = runs / f"{algorithm.replace(':', '-')}-{seed}", time.process_time()
             train(algorithm, "tictactoe", folder, seed=seed)
