@@ -1,17 +1,20 @@
 """The demo, for every game: a planner against a baseline, with a GIF of the first game."""
 
 import dataclasses
+import itertools
 from collections.abc import Generator
 from pathlib import Path
 from typing import NamedTuple
 
 from ..envs import UsageError
 from ..envs.core.specs import split_spec
-from ..envs.files.storage import PathLike, prepare_folder
+from ..envs.files.storage import PathLike, prepare_folder, write_file
 from ..planners.networks.runtime import require_learn_extra
 from .matches.match import Match
 from .matches.summary import MatchResult
 from .workers.pool import Pool, as_pool
+
+_SIGNATURE = b"!\xfe\x0cplanzoo demo\0;"  # a GIF's comment block, and its end
 
 
 class DemoMatch(NamedTuple):
@@ -50,11 +53,20 @@ class _DemoJob:
         result = match.play()
         assert match.first_record is not None
         suffix = f"-{split_spec(demo.agents[0])[0]}" if demo in WITH_NETWORKS else ""
-        gif = self.folder / f"{match.game.name}{suffix}.gif"
-        return DemoResult(demo, result, match.first_record.write_gif(gif, overwrite=True))
+        gif = _save(match.first_record.gif(), self.folder, f"{match.game.name}{suffix}")
+        return DemoResult(demo, result, gif)
 
     def close(self) -> None:
         return
+
+
+def _save(gif: bytes, folder: Path, stem: str) -> Path:
+    """In place of an earlier demo's GIF, and beside any other file of that name."""
+    file, content = folder / f"{stem}.gif", gif.removesuffix(b";") + _SIGNATURE
+    others = (folder / f"{stem}-{number}.gif" for number in itertools.count(2))
+    while file.exists() and not (file.is_file() and file.read_bytes().endswith(_SIGNATURE)):
+        file = next(others)
+    return write_file(file, content, overwrite=True)
 
 
 def why_no_networks() -> str | None:

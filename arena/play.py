@@ -13,8 +13,8 @@ from ..envs import Game, Position, UsageError, make_game
 from ..envs.drawing import paint
 from ..planners import Agent
 from .matches.entrants import Entrant, enter
+from .windows.layout import Button, Layout, is_click, need_display
 from .windows.session import Advice, Session
-from .windows.stage import Button, Stage, is_click, need_display
 
 DEFAULT_PLANNER = "mcts"
 _BUTTONS_A_ROW, _MOST_ROWS = 7, 3
@@ -40,7 +40,7 @@ def play(
 ) -> None:
     """Open the window, and return once it is closed. `hint` is the spec of the adviser."""
     with contextlib.closing(PlayWindow(game, agents, seed=seed, hint=hint)) as window:
-        while window.stage.window.is_open:
+        while window.layout.window.is_open:
             window.update()
             time.sleep(_POLL_SECONDS)
 
@@ -80,11 +80,11 @@ class PlayWindow:
                 game, opened[:-1], opened[-1], seed=seed, real_time=self._real_time
             )
             stack.callback(self.session.close)
-            self._open_stage(self.session.episode.position())
-            stack.callback(self.stage.window.close)
+            self._open_layout(self.session.episode.position())
+            stack.callback(self.layout.window.close)
             self.close = stack.pop_all().close
 
-    def _open_stage(self, start: Position) -> None:
+    def _open_layout(self, start: Position) -> None:
         game = start.game
         self._view = game.view()
         # Compile what the window needs now, or it would freeze behind a planner's compilation.
@@ -96,7 +96,7 @@ class PlayWindow:
         # A lone action without an area, such as a pass, joins the other buttons.
         rows = math.ceil(len(self._loose) / _BUTTONS_A_ROW) if len(self._loose) > 1 else 0
         self._action_rows, self._page = min(rows, _MOST_ROWS), 0
-        self.stage = Stage(
+        self.layout = Layout(
             self._view.size,
             f"planzoo: {game.name}",
             lines=2 + len(self._key_help()),
@@ -107,12 +107,12 @@ class PlayWindow:
 
     def update(self) -> None:
         """Handle the events that have come, do what is due, and redraw if anything changed."""
-        session, events = self.session, self.stage.window.events()
+        session, events = self.session, self.layout.window.events()
         for event in events:
-            if self.stage.handle(event) or self._handle(event):
+            if self.layout.handle(event) or self._handle(event):
                 self._trouble = ""
-                self.stage.lay_out(self._buttons())
-        if not self.stage.window.is_open:
+                self.layout.lay_out(self._buttons())
+        if not self.layout.window.is_open:
             return
         try:
             session.update(self._held_actions())
@@ -157,14 +157,14 @@ class PlayWindow:
     def _pointed_action(self) -> int | None:
         if not self.session.is_humans_turn:
             return None
-        x, y = self.stage.mouse
+        x, y = self.layout.mouse
         for action, area in self._areas.items():
-            if area and area.collidepoint(x - self.stage.picture_area.x, y):
+            if area and area.collidepoint(x - self.layout.picture_area.x, y):
                 return action if self.session.episode.mask[action] else None
         return None
 
     def _draw(self) -> None:
-        session, view, picture = self.session, self._view, self.stage.picture
+        session, view, picture = self.session, self._view, self.layout.picture
         advice = session.hint or (session.last_advice if session.shows_lines else None)
         if advice is not None and advice.lines and not session.is_over:
             # The lines start from where they were planned, which is at most a tick ago.
@@ -180,8 +180,8 @@ class PlayWindow:
             paint.card(picture, paint.GREEN, area, 12, 3)
         name = view.game.traits.player_name
         seats = "    ".join(f"{name(seat)}: {spec}" for seat, spec in enumerate(self._specs))
-        self.stage.lay_out(self._buttons())
-        self.stage.present([self._status(), seats, *self._key_help()])
+        self.layout.lay_out(self._buttons())
+        self.layout.present([self._status(), seats, *self._key_help()])
 
     def _status(self) -> str:
         session = self.session

@@ -8,7 +8,7 @@ import pygame
 
 from ..envs import Game
 from ..envs.files.records import Replayable
-from .windows.stage import Button, Stage
+from .windows.layout import Button, Layout
 
 _POLL_SECONDS = 0.005
 
@@ -16,8 +16,8 @@ _POLL_SECONDS = 0.005
 def replay(record: Replayable, game: Game | None = None) -> None:
     """Open the window, and return once it is closed."""
     window = ReplayWindow(record, game or record.make_game())
-    with contextlib.closing(window.stage.window):
-        while window.stage.window.is_open:
+    with contextlib.closing(window.layout.window):
+        while window.layout.window.is_open:
             window.update()
             time.sleep(_POLL_SECONDS)
 
@@ -27,15 +27,15 @@ class ReplayWindow:
         self._frames, self._view = record.frames(game), game.view()
         self._rate = game.traits.moves_per_second
         self._seats = "    ".join(record.credits(game))
-        self.stage = Stage(self._view.size, f"planzoo: {record.spec}", lines=2, rows=1)
+        self.layout = Layout(self._view.size, f"planzoo: {record.spec}", lines=2, rows=1)
         self.frame = 0
         self._running_since: float | None = time.monotonic()  # when frame 0 would have been shown
         self._draw()
 
     def update(self) -> None:
-        events, before = self.stage.window.events(), self.frame
+        events, before = self.layout.window.events(), self.frame
         for event in events:
-            self.stage.handle(event)
+            self.layout.handle(event)
         if self._running_since is not None:
             self.frame = int((time.monotonic() - self._running_since) * self._rate)
             if self.frame >= len(self._frames) - 1:
@@ -65,6 +65,6 @@ class ReplayWindow:
         row = [Button(label, functools.partial(self._move, by), key) for label, by, key in moves]
         label = "Play" if self._running_since is None else "Pause"
         row.insert(2, Button(label, self._toggle, pygame.K_SPACE))
-        self._view.draw(self.stage.picture, self._frames[self.frame])
-        self.stage.lay_out([row])
-        self.stage.present([f"Step {self.frame} of {count - 1}", self._seats])
+        self._view.draw(self.layout.picture, self._frames[self.frame])
+        self.layout.lay_out([row])
+        self.layout.present([f"Step {self.frame} of {count - 1}", self._seats])

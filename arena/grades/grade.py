@@ -3,7 +3,6 @@
 import contextlib
 import heapq
 import math
-import threading
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -17,9 +16,9 @@ from ...envs.core.errors import check_int
 from ...envs.core.move_names import move_names
 from ...envs.core.specs import format_spec
 from ...planners import Agent, EndgameTable, TooLargeError, solve
-from ...planners.tables.effort import Effort
 from ...planners.tables.graph import END, Graph
-from ...planners.tables.retrograde import Analysis, UnsettledError
+from ...planners.tables.retrograde import Retrograde, UnsettledError
+from ...planners.tables.runner import Runner
 from ..matches.entrants import Entrant
 from .policies import RESIGNS, ObservedPolicy, PolicyRefutedError
 from .report import Grade, Mistake
@@ -100,9 +99,9 @@ class _Grader:
     def loss_in(self, seat: int) -> float:
         """The agent's moves become chance's, and the game that is left is solved."""
         graph, starts = self._graph(seat)
-        effort, moves = Effort(None, threading.Event()), self._game.traits.max_moves
+        runner, moves = Runner(), self._game.traits.max_moves
         try:
-            solution = Analysis(graph, graph.rewards[:, 0], moves, effort).solve()
+            solution = Retrograde(graph, graph.rewards[:, 0], moves, runner).solve()
         except UnsettledError as error:
             raise UsageError(f"can't grade this agent in {self._game.name}: {error}") from None
         loss = (self.value - float(solution.values[starts].mean())) * (1 - 2 * seat)

@@ -93,7 +93,6 @@ class GameRecord:
     ) -> Self:
         """The record of an episode so far, which must have begun at the start of its game."""
         game = episode.game
-        portable = game.portable_settings if isinstance(game, HasContent) else {}
         source = _source_of(game)
         return cls(
             game=game.name,
@@ -103,7 +102,7 @@ class GameRecord:
             returns=tuple(returns),
             notes=dict(notes or {}),
             history=tuple(episode.history),
-            content={name: each for name, each in portable.items() if each != game.settings[name]},
+            content=_content_of(game),
             rules={"source": source, "end": _seen_in(Position(game, episode.state))}
             if source
             else {},
@@ -239,6 +238,17 @@ class GameRecord:
 def check_recordable(game: Game) -> None:
     _check_replayable(game)
     encode_document("record", VERSION, game.settings)  # refuses settings that JSON can't hold
+
+
+def _content_of(game: Game) -> dict[str, Any]:
+    if not isinstance(game, HasContent):
+        return {}
+    given, portable = game.settings, game.portable_settings
+    return {
+        name: value
+        for name, value in portable.items()
+        if to_json(value) != to_json(given.get(name))
+    }
 
 
 def _source_of(game: Game) -> str:

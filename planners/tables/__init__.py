@@ -1,8 +1,8 @@
 """Endgame tables by retrograde analysis."""
 
 from .agent import TableAgent
-from .effort import StoppedError
 from .explorer import TooLargeError
+from .runner import StoppedError
 from .setting import TableSetting, open_table
 from .solver import solve
 from .table import EndgameTable, Entry

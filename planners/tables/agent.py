@@ -9,9 +9,9 @@ from ...envs.core.errors import check_float, check_int
 from ...envs.core.traits import Weights
 from ..agent import Agent, Plan
 from ..search_node import SearchNode, check_tree_size
-from .effort import StoppedError
 from .explorer import MOST_MEMORY_MB, TooLargeError
 from .identity import identify
+from .runner import StoppedError
 from .setting import TableSetting, open_table
 from .solver import obstacle, position_limit, solve
 from .table import EndgameTable, Step

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from ...envs.compiling import by_reference, specialise_plain
 from ..buffers import Column
-from .effort import Effort
 from .graph import END, Graph
+from .runner import Runner
 
 # The counters: the next root, and the lengths of the three lists.
 ROOT, PATH, OPEN, ORDER = range(4)
@@ -29,7 +29,7 @@ class Grouping(NamedTuple):
     ends_group: Column  # by place in `order`
 
 
-def group_by_cycles(graph: Graph, effort: Effort) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
+def group_by_cycles(graph: Graph, runner: Runner) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
     """All nodes but the end, each group after those that it leads to; and where groups end."""
     job = Grouping(
         np.zeros(4, np.int64),
@@ -42,7 +42,7 @@ def group_by_cycles(graph: Graph, effort: Effort) -> tuple[NDArray[np.int32], ND
     )
     job.lowest[END] = _PLACED
     kernel = specialise_plain(_group, job, 0)
-    effort.run(
+    runner.run(
         lambda steps: (steps, kernel(job, steps)),
         "positions put in order",
         lambda: int(job.counters[ORDER]),

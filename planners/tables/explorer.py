@@ -13,8 +13,8 @@ from ...envs.core.randomness import new_rng
 from ...envs.core.referee import referee_of
 from ..agent import not_a_number
 from ..buffers import Workspace, for_kernels, new_states
-from .effort import Effort
 from .graph import END, Graph
+from .runner import Runner
 from .walk import (
     EDGES,
     FINISHED,
@@ -66,10 +66,10 @@ class Explorer:
         self._make_room()
         self._walk = specialise(walk, game, self._view, self._space, 0, release_gil=True)
 
-    def explore(self, roots: Iterable[State], effort: Effort) -> tuple[Graph, NDArray[np.int64]]:
+    def explore(self, roots: Iterable[State], runner: Runner) -> tuple[Graph, NDArray[np.int64]]:
         """All that can follow the roots, and the key of each node."""
         self._roots = iter(roots)
-        effort.run(self._work, "positions found", lambda: self._positions)
+        runner.run(self._work, "positions found", lambda: self._positions)
         found = self._found
         nodes, edges = found.counters[[NODES, EDGES]].tolist()
         graph = Graph(

@@ -9,7 +9,7 @@ from ..buffers import Column
 
 PAUSED, FINISHED, UNBOUNDED, RESTLESS = range(4)
 
-# A queue's counters. The last two are of `revalue`: its place in the order, and its patience.
+# A queue's counters. The last two are `revalue`'s: its place in the order, and its updates left.
 HEAD, LENGTH, TAKEN, LOADED, TRIES_LEFT = range(5)
 
 _TRIES_A_NODE = 100_000

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from ...envs import CHANCE, UsageError
 from ...envs.compiling import specialise_plain
 from .components import group_by_cycles
-from .effort import Effort
 from .graph import END, Graph
 from .passes import FINISHED, LENGTH, RESTLESS, TAKEN, UNBOUNDED, Queue, Valuing, retreat, revalue
+from .runner import Runner
 
 ENDLESS = 2**30
 """Added to the distance where best play never ends. The rest counts the moves to a deadlock."""
@@ -43,15 +43,15 @@ class Solution(NamedTuple):
     tolerance: float
 
 
-class Analysis:
+class Retrograde:
     """The values of a graph under one reward an edge."""
 
     def __init__(
-        self, graph: Graph, rewards: NDArray[np.float64], max_moves: int, effort: Effort
+        self, graph: Graph, rewards: NDArray[np.float64], max_moves: int, runner: Runner
     ) -> None:
-        self._graph, self._effort = graph, effort
+        self._graph, self._runner = graph, runner
         self._queue = self._new_queue(np.ones(len(graph.targets), np.bool_))
-        order, ends_group = group_by_cycles(graph, effort)
+        order, ends_group = group_by_cycles(graph, runner)
         self._has_cycles = not ends_group.all() or bool((graph.sources == graph.targets).any())
         scale = float(max(rewards.max(initial=0), -rewards.min(initial=0)))
         self._job = Valuing(
@@ -122,7 +122,7 @@ class Analysis:
         distances = np.full(graph.size, _UNREACHED, np.int32)
         self._retreat(queue, END, 0, waiting, is_choice, distances)
         if (distances == _UNREACHED).any():
-            # A deadlock is level, and best play can keep it so for ever.
+            # In a deadlock the value is 0, and best play can go round for ever.
             marks = np.full(graph.size, _UNREACHED, np.int32)
             others = (distances != _UNREACHED) | (np.abs(values) > tolerance)
             self._retreat(queue, others, 0, np.where(is_choice, best_counts, 1), is_choice, marks)
@@ -154,7 +154,7 @@ class Analysis:
         )
 
     def _run(self, advance: Callable[[int], int], queue: Queue, label: str) -> None:
-        self._effort.run(
+        self._runner.run(
             lambda steps: (steps, advance(steps) == FINISHED),
             label,
             lambda: int(queue.counters[TAKEN]),
@@ -162,7 +162,7 @@ class Analysis:
 
 
 def gains_by_objective(
-    graph: Graph, solution: Solution, max_moves: int, effort: Effort
+    graph: Graph, solution: Solution, max_moves: int, runner: Runner
 ) -> NDArray[np.float64]:
     """What one line of best play gains of each objective; NaN for one that it gains for ever."""
     sources, distances = graph.sources, solution.distances
@@ -171,7 +171,7 @@ def gains_by_objective(
     gains = np.full((graph.size, graph.rewards.shape[1]), math.nan)
     for objective, rewards in enumerate(chosen.rewards.T):
         try:
-            gains[:, objective] = Analysis(chosen, rewards.copy(), max_moves, effort).values()
+            gains[:, objective] = Retrograde(chosen, rewards.copy(), max_moves, runner).values()
         except UnsettledError:
             continue
     return gains

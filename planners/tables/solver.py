@@ -13,11 +13,11 @@ from ...envs.core.game import State
 from ...envs.core.traits import Weights
 from ..agent import UnsuitableGameError
 from ..budget import INTERPRETED_SLOWDOWN
-from .effort import Effort, Progress
 from .explorer import MOST_MEMORY_MB, Explorer, TooLargeError
 from .graph import END
 from .identity import identify
-from .retrograde import ENDLESS, Analysis, UnsettledError, gains_by_objective
+from .retrograde import ENDLESS, Retrograde, UnsettledError, gains_by_objective
+from .runner import Progress, Runner
 from .table import EndgameTable
 
 MAX_POSITIONS = 10_000_000
@@ -68,16 +68,16 @@ def solve(
         position_limit(game, max_positions, MAX_POSITIONS),
         check_float("memory_mb", memory_mb, 1, MOST_MEMORY_MB),
     )
-    effort = Effort(progress, stop or threading.Event())
+    runner = Runner(progress, stop)
     states = abilities.starts(game) if roots is None else _states_of(game, roots)
     try:
-        graph, keys = Explorer(game, *limits).explore(states, effort)
+        graph, keys = Explorer(game, *limits).explore(states, runner)
         if graph.size == END + 1:
             raise UsageError(f"there is nothing to solve: no root is an open game of {game.name}")
-        solution = Analysis(graph, graph.rewards @ vector, max_moves, effort).solve()
+        solution = Retrograde(graph, graph.rewards @ vector, max_moves, runner).solve()
         gains = None
         if len(vector) > 1 or vector[0] == 0:
-            gains = gains_by_objective(graph, solution, max_moves, effort)
+            gains = gains_by_objective(graph, solution, max_moves, runner)
         order = np.argsort(keys[END + 1 :]) + END + 1
         return EndgameTable(
             game=identify(game),

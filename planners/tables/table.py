@@ -1,7 +1,6 @@
 """An endgame table: the value of each position, and its distance to the end."""
 
 import math
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,12 +16,12 @@ from ...envs.core.referee import referee_of
 from ...envs.files.identity import HasContent, Identity, defaults_of
 from ...envs.files.storage import PathLike
 from ..agent import Plan, UnsuitableGameError
-from .effort import Effort
 from .explorer import MOST_MEMORY_MB, Explorer, TooLargeError
 from .graph import END
 from .identity import identify
 from .lookup import MISSING, Lookup, look_up
-from .retrograde import ENDLESS, Analysis
+from .retrograde import ENDLESS, Retrograde
+from .runner import Runner
 from .storage import read_table, write_table
 
 
@@ -137,14 +136,14 @@ class EndgameTable:
             return True
         fitting = vars(self).setdefault("_fitting", [])
         if now not in fitting:
-            effort = Effort(None, threading.Event())
+            runner = Runner()
             try:
                 explorer = Explorer(game, len(self), MOST_MEMORY_MB)
-                graph, keys = explorer.explore(abilities.starts(game), effort)
+                graph, keys = explorer.explore(abilities.starts(game), runner)
             except TooLargeError:
                 return False
             rewards, order = graph.rewards @ self.weights, np.argsort(keys[END + 1 :]) + END + 1
-            values = Analysis(graph, rewards, game.traits.max_moves, effort).solve().values[order]
+            values = Retrograde(graph, rewards, game.traits.max_moves, runner).solve().values[order]
             if np.array_equal(keys[order], self.keys) and np.allclose(values, self.values):
                 fitting.append(now)
         return now in fitting

@@ -46,11 +46,11 @@ class Splits(Agent):
 @pytest.fixture(autouse=True)
 def registered(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    register_game("budget", Budget)
     register_agent("splits", Splits)
 
 
 def test_the_command_gives_the_hypervolume_and_a_record_of_each_point(capsys):
+    register_game("budget", Budget)
     line = "front budget:choices=2,rounds=3 splits --json --csv a.csv --picture a.png --record a"
     assert main(line.split()) == 0
     printed = json.loads(capsys.readouterr().out)
@@ -76,8 +76,8 @@ def test_any_number_of_objectives_is_drawn(objectives):
     "game, agent, options, message",
     [
         ("tictactoe", "splits", {}, "one player and several objectives"),
-        ("budget", "random", {}, "finds no front"),
-        ("budget", "splits", {"reference": [0]}, "one number for each"),
+        (Budget(), "random", {}, "finds no front"),
+        (Budget(), "splits", {"reference": [0]}, "one number for each"),
     ],
 )
 def test_mistakes_are_named(game, agent, options, message):

@@ -30,7 +30,7 @@ def press(window, key):
 
 
 def click(window, point):
-    scale = window.stage.window._canvas_area().width / window.stage.width
+    scale = window.layout.window._canvas_area().width / window.layout.width
     pygame.event.post(
         pygame.Event(pygame.MOUSEBUTTONDOWN, button=1, pos=pygame.Vector2(point) * scale)
     )
@@ -39,11 +39,11 @@ def click(window, point):
 
 def click_action(window, action):
     area = window.session.episode.game.view().action_area(action)
-    click(window, area.move(window.stage.picture_area.topleft).center)
+    click(window, area.move(window.layout.picture_area.topleft).center)
 
 
 def click_button(window, label):
-    click(window, next(area for area, each in window.stage._buttons if each.label == label).center)
+    click(window, next(area for area, each in window.layout._buttons if each.label == label).center)
 
 
 def run_until(window, condition):
@@ -127,7 +127,7 @@ def test_planners_play_each_other_and_can_be_stepped_back(open_window):
     assert window.session.is_paused
     assert window.session.returns.tolist() == [3, 4]
     press(window, pygame.K_ESCAPE)
-    assert not window.stage.window.is_open
+    assert not window.layout.window.is_open
 
 
 def test_a_planners_crash_is_not_swallowed(open_window):
@@ -157,7 +157,7 @@ def test_the_overlay_toggles(open_window):
     window = open_window(Bids(1, rounds=9999, at_once=True), [Always(1)])
 
     def is_shown():
-        return window.stage.picture.get_at((955, 5)) == pygame.Color("red")
+        return window.layout.picture.get_at((955, 5)) == pygame.Color("red")
 
     press(window, pygame.K_o)
     run_until(window, is_shown)
@@ -174,6 +174,6 @@ def test_a_replay_steps_both_ways(monkeypatch):
     for key in (pygame.K_HOME, pygame.K_LEFT, pygame.K_RIGHT, pygame.K_END, pygame.K_LEFT):
         press(window, key)
         frames.append(window.frame)
-    window.stage.window.close()
+    window.layout.window.close()
     last = len(match.first_record.history)
     assert frames == [0, 0, 1, last, last - 1]

@@ -161,7 +161,11 @@ def test_the_demo_covers_every_game_and_can_run_twice(run, monkeypatch, tmp_path
     for name in ("tictactoe", "tictactoe-alphazero"):
         assert Image.open(tmp_path / "demo" / f"{name}.gif").n_frames > 5
     monkeypatch.setitem(sys.modules, "torch", None)
+    (tmp_path / "demo" / "tictactoe.gif").write_text("mine")
     printed = run("demo").out
+    run("demo")
+    assert (tmp_path / "demo" / "tictactoe.gif").read_text() == "mine"
+    assert len(list((tmp_path / "demo").glob("tictactoe-?.gif"))) == 1
     assert "tictactoe alphabeta random" in printed
     assert "Skipped the shipped alphago, alphazero and muzero, as each needs torch" in printed
     assert "tictactoe alphazero" not in printed

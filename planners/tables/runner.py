@@ -18,9 +18,11 @@ class StoppedError(Exception):
     """The stop event was set before the table was finished."""
 
 
-class Effort:
-    def __init__(self, progress: Progress | None, stop: threading.Event) -> None:
-        self._progress, self._stop = progress, stop
+class Runner:
+    def __init__(
+        self, progress: Progress | None = None, stop: threading.Event | None = None
+    ) -> None:
+        self._progress, self._stop = progress, stop or threading.Event()
         self._next_report = 0.0
 
     def run(self, work: Work, label: str, count: Callable[[], int]) -> None:

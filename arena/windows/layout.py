@@ -22,7 +22,7 @@ class Button(NamedTuple):
     is_lit: bool = False
 
 
-class Stage:
+class Layout:
     def __init__(self, picture: tuple[int, int], title: str, *, lines: int, rows: int) -> None:
         need_display()
         self.width = max(picture[0], _LEAST_WIDTH)
