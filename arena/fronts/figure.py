@@ -31,7 +31,7 @@ def draw_front(
         _draw_parallel_axes(axes, names, columns)
         return figure
     if len(names) == 3:
-        dots = axes.scatter(*columns[:2], c=columns[2], s=45, edgecolors="0.2", zorder=3)
+        dots = axes.scatter(columns[0], columns[1], c=columns[2], s=45, edgecolors="0.2", zorder=3)
         figure.colorbar(dots, label=names[2])
     else:
         axes.plot(*columns, "o-", drawstyle="default" if is_convex else "steps-pre")
