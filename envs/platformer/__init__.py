@@ -1,3 +1,4 @@
+from .protocols import PROTOCOLS
 from .rules import Platformer
 
-__all__ = ["Platformer"]
+__all__ = ["PROTOCOLS", "Platformer"]

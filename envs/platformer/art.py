@@ -105,6 +105,15 @@ def hero(seat: int, is_large: bool, has_fire: bool, pose: int) -> Image:
     return _colour(letters, {"Aa": FURS[seat]}, _FIRE_SUIT if has_fire else {})
 
 
+def bubble() -> Image:
+    """Around a player who is coming back."""
+    down, across = np.indices((CANVAS, CANVAS)) - (CANVAS - 1) / 2
+    distance = np.hypot(across, down)
+    is_gleam = (abs(distance - 9) < 0.7) & (across < -3) & (down < -3)
+    is_drawn = (abs(distance - 12) < 0.7) | is_gleam
+    return _colour(np.where(is_drawn, ord("w"), _CLEAR).astype(np.uint8))
+
+
 def thing(kind: int, winged: bool, frame: int) -> Image:
     """`frame` counts from 0 to 3."""
     letters = _stand(_body(kind, frame))
@@ -136,10 +145,19 @@ def _body(kind: int, frame: int) -> Letters:
 def tile(
     kind: int, frame: int = 0, *, top: bool = False, left: bool = False, right: bool = False
 ) -> Image:
-    """The flags say on which sides the tile has no neighbour of its own kind."""
+    """The flags say on which sides the tile has no neighbour of its own kind.
+
+    A gate, a plate or a lever is at rest in frame 0, and open, held or thrown in frame 1.
+    """
     letters = _blank(TILE, TILE)
     if kind == pieces.GROUND:
         letters = _earth(top, left, right)
+    elif kind == pieces.PLATE:
+        letters = _paste(_box("456"), _stack("plate_down" if frame else "plate"), 0, 0)
+    elif kind == pieces.GATE:
+        letters = _stack("gate_open") if frame else _stack("gate", "gate")
+    elif kind == pieces.LEVER:
+        _paste(letters, _outlined(_stack("lever")[:, :: -1 if frame else 1]), 0, 1)
     elif kind == pieces.PIPE:
         letters = _pipe(top, left, right)
     elif pieces.BRICK <= kind <= pieces.GREEN_BRICK:

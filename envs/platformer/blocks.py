@@ -37,7 +37,7 @@ def take_coin(level: Level, world: World, player: Player, column: int, row: int)
 @outlined
 def strike(level: Level, world: World, player: Player, column: int, row: int, hard: bool) -> None:
     tile = tile_at(level, world, column, row)
-    if not pieces.can_change(tile):
+    if not pieces.COIN <= tile <= pieces.POWER_BLOCK:
         return
     take_coin(level, world, player, column, row - 1)
     _jolt_things(world, player, column, row - 1)

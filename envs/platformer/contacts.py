@@ -4,7 +4,7 @@ from ..compiling import outlined
 from . import objectives, pieces
 from .level import Level
 from .pieces import GONE, SHELL, height_of
-from .player import JUMP_LIFT, JUMP_TICKS
+from .player import spring
 from .state import (
     DEAD,
     FIRE,
@@ -95,9 +95,7 @@ def _bounce(level: Level, world: World, player: Player, thing: Thing) -> None:
     y = thing.y - height_of(int(thing.kind)) / 2
     if y < player.y and fits(level, world, player.x, y, player_height(player)):
         player.y = y
-    player.jump_ticks = JUMP_TICKS + 1
-    player.vy = -JUMP_LIFT * (JUMP_TICKS + 1)
-    player.on_ground = False
+    spring(player)
     player.immune_ticks = max(player.immune_ticks, 1)
 
 

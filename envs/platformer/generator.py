@@ -4,6 +4,7 @@ Every level can be finished by a small player, because each scene keeps well ins
 A jump clears a wall of 4 tiles and a gap of 5 at a walk or 11 at a run. Here no wall is over 4,
 no gap is over 4 without 4 tiles of run-up nor over 7 with it, no far side is more than 1 higher,
 and no block hangs over a pit or its run-up. Nothing needs a power-up, and nothing is a dead end.
+A team's levels add walls and gates that take two players.
 """
 
 import random
@@ -15,7 +16,7 @@ from .level import Level, build_level
 from .pieces import VIEW_TILES
 
 MAX_DIFFICULTY = 10
-MAX_LENGTH = 256
+MAX_LENGTH, MAX_ENEMIES, MAX_PRIZES = 256, 128, 256
 ROWS = VIEW_TILES
 LOWEST, HIGHEST = 2, 6
 """The ground's depth in tiles."""
@@ -65,6 +66,9 @@ class _Builder:
 
     def pit(self, width: int, stack: str = "") -> int:
         return self._columns(stack, width)
+
+    def plates(self, width: int) -> int:
+        return self._columns("^" + "X" * (self.depth - 1), width)
 
     def _columns(self, characters: str, width: int) -> int:
         first = self.length
@@ -235,9 +239,61 @@ _LAND: tuple[tuple[_Scene, int, int], ...] = (
 )
 
 
-def generate_level(seed: int, difficulty: int) -> Level:
-    level = _Builder(seed, difficulty)
+def _wall(level: _Builder) -> None:
+    """Five tiles high, which takes a partner's back. The climber then opens the door in it."""
+    level.ground(level.between(3, 6))
+    level.ground(1, "###HH")
+    level.ground(level.between(1, 2), "###--")
+    _far_switch(level)
+
+
+def _gate(level: _Builder) -> None:
+    """It reaches the sky, and shuts before whoever left its plate can get there."""
+    level.ground(4)
+    level.plates(2)
+    level.ground(level.between(3, level.scaled(3, 6)))
+    tower = "#" * (ROWS - level.depth - 2)
+    level.ground(1, tower + "HH")
+    level.ground(1, tower + "--")
+    _far_switch(level)
+
+
+def _far_switch(level: _Builder) -> None:
+    """The helper's way to follow: a lever, or in harder levels a plate that must be held."""
+    level.ground(2)
+    if level.difficulty > 2 and level.scaled(0, 1):
+        level.plates(2)
+    else:
+        level.ground(1, "/")
+    level.ground(4)
+
+
+def _team_obstacles(level: _Builder, length: int) -> list[tuple[int, list[_Scene]]]:
+    """Scenes that take two, each after the column at which it is due, the last one first.
+
+    A wall stands at the start or just behind a gate, where no enemy or ledge offers a way up.
+    """
+    starts_with_wall = level.unit() < 0.5
+    obstacles: list[tuple[int, list[_Scene]]] = [(0, [_wall])] if starts_with_wall else []
+    gates = int(not starts_with_wall) if level.difficulty < 2 else 1 + level.difficulty // 5
+    for index in range(gates):
+        column = (index + 1) * length // (gates + 1) - level.between(5, 25)
+        has_wall = level.difficulty >= 2 and (not obstacles or level.unit() < 0.25)
+        obstacles.append((column, [_gate, _wall] if has_wall else [_gate]))
+    return obstacles[::-1]
+
+
+def generate_level(seed: int, difficulty: int, for_team: bool = False) -> Level:
+    level, length = _Builder(seed, difficulty), 80 + 10 * difficulty
+    obstacles = _team_obstacles(level, length) if for_team else []
+
+    def lay_due_obstacles() -> None:
+        while obstacles and obstacles[-1][0] <= level.length:
+            for scene in obstacles.pop()[1]:
+                scene(level)
+
     level.put(level.ground(5) + 2, 1, "M")
+    lay_due_obstacles()
     _blocks(level, prize="?")
     pits, land = (
         [scene for scene, least, share in table if least <= difficulty for _ in range(share)]
@@ -245,12 +301,13 @@ def generate_level(seed: int, difficulty: int) -> Level:
     )
     previous: _Scene | None = None
     dry_scenes = 0
-    while level.length < 80 + 10 * difficulty:
+    while level.length < length:
         # Pits come at a steady rate, so that levels of one difficulty are about equally hard.
         wants_pit = pits and level.unit() < (0.15, 0.7, 1)[min(dry_scenes, 2)]
         choices = pits if wants_pit else [scene for scene in land if scene is not previous]
         previous = choices[level.between(0, len(choices) - 1)]
         previous(level)
         dry_scenes = 0 if wants_pit else dry_scenes + 1
+        lay_due_obstacles()
     level.put(level.ground(10) + 5, 1, "F")
     return build_level(np.frombuffer(level.cells, np.uint8).reshape(-1, ROWS))

@@ -34,6 +34,7 @@ TILE_CHARACTERS = {
     pieces.CANNON: "B",
     pieces.CANNON_BASE: "b*",
 }
+TEAM_CHARACTERS = {pieces.GATE: "H", pieces.PLATE: "^", pieces.LEVER: "/"}
 WALKER_CHARACTERS = {  # the second of each is its winged form
     pieces.WALKER: "gGE",
     pieces.GREEN_SHELLED: "kK",
@@ -43,14 +44,19 @@ WALKER_CHARACTERS = {  # the second of each is its winged form
 
 COLUMN, ROW, KIND, WINGED = range(4)
 """The fields of a spawn. A cannon is a spawn of kind SHOT."""
+TOP_ROW, BOTTOM_ROW, MARK, LEVER_COLUMN = range(1, 5)
+"""The fields of a gate, after COLUMN. Its mark says that it is open, and the next that its lever
+is thrown."""
+NO_LEVER = -1
 
 
 @by_reference
 class Level(NamedTuple):
     tiles: NDArray[np.uint8]  # (columns, rows), as they are at the start
-    marks: NDArray[np.int16]  # (columns, rows): the mark of each tile that can change
+    marks: NDArray[np.int16]  # (columns, rows): the mark of a changing tile, or of a plate's gate
     spawns: NDArray[np.int16]  # (count, 4), from left to right; a spawn's mark is its index
     first_spawn: NDArray[np.int16]  # (columns + 1,): how many spawns lie left of each column
+    gates: NDArray[np.int16]  # (count, 5), from left to right
     mark_count: int
     start_x: float
     start_y: float
@@ -66,7 +72,7 @@ def _table(characters: dict[int, str]) -> NDArray[np.uint8]:
     return table
 
 
-_TILES = _table(TILE_CHARACTERS)
+_TILES = _table(TILE_CHARACTERS | TEAM_CHARACTERS)
 _KINDS = _table(WALKER_CHARACTERS | {pieces.SHOT: "B"})
 _WINGED = _table({1: "".join(each[1] for each in WALKER_CHARACTERS.values())})
 
@@ -92,19 +98,22 @@ def build_level(grid: Grid) -> Level:
     columns, rows = np.nonzero(kinds)
     spawns = np.stack([columns, rows, kinds[columns, rows], _WINGED[grid[columns, rows]]], axis=1)
     changing = (tiles >= pieces.COIN) & (tiles <= pieces.POWER_BLOCK)
-    mark_count = len(spawns) + int(np.count_nonzero(changing))
+    first_gate_mark = len(spawns) + int(np.count_nonzero(changing))
+    marks = np.zeros(tiles.shape, np.int16)
+    gates = _wire_gates(grid, tiles, marks, min(first_gate_mark, MAX_MARKS))
+    mark_count = first_gate_mark + 2 * len(gates)
     if mark_count > MAX_MARKS:
         raise UsageError(
             f"it has {mark_count:,} coins, bricks, prize blocks, enemies and cannons, and a level "
             f"holds {MAX_MARKS:,} at most; split it"
         )
-    marks = np.zeros(tiles.shape, np.int16)
-    marks[changing] = np.arange(len(spawns), mark_count)
+    marks[changing] = np.arange(len(spawns), first_gate_mark)
     return Level(
         tiles=tiles,
         marks=marks,
         spawns=np.ascontiguousarray(spawns, np.int16),
         first_spawn=np.searchsorted(columns, np.arange(len(tiles) + 1)).astype(np.int16),
+        gates=gates,
         mark_count=mark_count,
         start_x=start_column * TILE + TILE / 2,
         start_y=start_row * TILE + TILE - 1.0,
@@ -129,6 +138,38 @@ def _plant_pipes(grid: Grid, tiles: Grid, kinds: Grid) -> None:
         is_right_half = column > 0 and kinds[column - 1, row] == pieces.PLANT
         if not is_right_half and column + 1 < len(grid) and tops[column + 1, row]:
             kinds[column, row] = pieces.PLANT
+
+
+def _wire_gates(
+    grid: Grid, tiles: Grid, marks: NDArray[np.int16], first_mark: int
+) -> NDArray[np.int16]:
+    """The gate tiles of a column are one gate. A plate or a lever works the nearest gate."""
+    characters = grid.tobytes()
+    if not any(each.encode() in characters for each in TEAM_CHARACTERS.values()):
+        return np.zeros((0, 5), np.int16)
+    columns = np.flatnonzero((tiles == pieces.GATE).any(axis=1))
+    if not len(columns):
+        raise UsageError("it has a plate or a lever, but no gate (H) for it to work")
+    gates = np.full((len(columns), 5), NO_LEVER, np.int16)
+    for index, column in enumerate(columns):
+        rows = np.flatnonzero(tiles[column] == pieces.GATE)
+        gates[index, :LEVER_COLUMN] = column, rows[0], rows[-1], first_mark + 2 * index
+        marks[column, rows] = gates[index, MARK]
+    unworked = set(columns.tolist())
+    for column, row in np.argwhere((tiles == pieces.PLATE) | (tiles == pieces.LEVER)):
+        gate = gates[np.argmin(abs(columns - column))]
+        marks[column, row] = gate[MARK]
+        unworked.discard(gate[COLUMN])
+        if tiles[column, row] == pieces.LEVER:
+            if gate[LEVER_COLUMN] != NO_LEVER:
+                raise UsageError(f"the gate in column {gate[COLUMN] + 1} has more than one lever")
+            gate[LEVER_COLUMN] = column
+    if unworked:
+        raise UsageError(
+            f"nothing opens the gate in column {min(unworked) + 1}; give it a plate (^) or a lever "
+            "(/) that is nearer to it than to any other gate"
+        )
+    return gates
 
 
 def _find(grid: Grid, character: str) -> tuple[int, int] | None:

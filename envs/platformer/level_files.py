@@ -1,7 +1,6 @@
 """Reads levels in the Mario AI Framework's alphabet or the Video Game Level Corpus's (VGLC)."""
 
 import math
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 
 from ..core.errors import UsageError, suggest
 from ..files.storage import as_path, reason_of
-from .level import TILE_CHARACTERS, WALKER_CHARACTERS, Level, build_level
+from .level import TEAM_CHARACTERS, TILE_CHARACTERS, WALKER_CHARACTERS, Level, build_level
 from .pieces import VIEW_TILES
 
 Rows: TypeAlias = tuple[str, ...]
@@ -23,10 +22,12 @@ MAX_BYTES = 2**21
 
 _FRAMEWORK = frozenset("".join([*TILE_CHARACTERS.values(), *WALKER_CHARACTERS.values()]))
 _VGLC = frozenset("-XSo?QE<>[]Bbx")
-ALPHABETS = {"auto": _FRAMEWORK | _VGLC, "framework": _FRAMEWORK, "vglc": _VGLC}
-"""No character has two meanings, so naming an alphabet only refuses the other's characters."""
+_ALL = _FRAMEWORK.union(_VGLC, TEAM_CHARACTERS.values())
+ALPHABETS = {"auto": _ALL, "framework": _FRAMEWORK, "vglc": _VGLC}
+"""No character has two meanings, so naming an alphabet only refuses all other characters."""
 
 _DESIGNED = Path(__file__).with_name("levels")
+_DESIGNED_IN_VERSION_1 = "bowling cavern fortress meadow pipeworks summit treetops".split()  # noqa: SIM905
 
 
 def level_names() -> list[str]:
@@ -41,7 +42,7 @@ def load_level(source: str | Sequence[str], alphabet: str = "auto") -> tuple[Row
             rows = parse_rows("\n".join(source), alphabet)
         elif source not in level_names():
             rows = parse_rows(_read(as_path(source)), alphabet)
-        elif os.path.isfile(source):
+        elif Path(source).is_file():
             raise UsageError(
                 f"both a designed level and a file here have that name; write ./{source} for the "
                 "file, or rename the file to play the designed level"
@@ -60,9 +61,9 @@ def rows_of_version_1(source: str, alphabet: str) -> Rows:
 
     A file with only VGLC's characters had spent blocks for `Q`, unless it was called `framework`.
     """
-    if source in level_names():
+    if source in _DESIGNED_IN_VERSION_1:
         return load_level(str(_DESIGNED / f"{source}.txt"))[0]
-    rows = load_level(source, alphabet)[0]
+    rows = load_level(f"./{source}" if source in level_names() else source, alphabet)[0]
     if alphabet != "framework" and _VGLC.issuperset("".join(rows)):
         return tuple(row.replace("Q", "D") for row in rows)
     return rows

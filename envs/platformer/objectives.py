@@ -17,10 +17,8 @@ DEFAULT_WEIGHTS = {
     "stomps": 1.0,
     "hurts": -42.0,
 }
-PRESETS = {
-    "default": DEFAULT_WEIGHTS,
-    "progress": {"distance": 1.0, "status": 1024.0, "hurts": -42.0},
-}
+RACE_WEIGHTS = {"status": 1.0}
+PROGRESS_WEIGHTS = {"distance": 1.0, "status": 1024.0, "hurts": -42.0}
 
 OBJECTIVES = tuple(DEFAULT_WEIGHTS)
 OBJECTIVE_COUNT = len(OBJECTIVES)
@@ -41,3 +39,14 @@ OBJECTIVE_COUNT = len(OBJECTIVES)
     STOMPS,
     HURTS,
 ) = range(OBJECTIVE_COUNT)
+
+
+def weight_presets(objectives: tuple[str, ...], is_race: bool) -> dict[str, dict[str, float]]:
+    presets = {
+        "default": RACE_WEIGHTS if is_race else DEFAULT_WEIGHTS,
+        "progress": PROGRESS_WEIGHTS,
+    }
+    return {
+        preset: {name: weight for name, weight in weights.items() if name in objectives}
+        for preset, weights in presets.items()
+    }

@@ -21,7 +21,7 @@ Floats = NDArray[np.float32]
 SOLID, PLATFORM, BLOCK, COIN, ITEM, ENEMY, HAZARD, RIVAL = range(8)
 PLANES = 8
 CENTRE = VIEW_TILES // 2
-PLAYER_SIZE = 14
+PLAYER_SIZE, IMMUNITY_AT = 14, 11
 
 # The parts of `vector`, which starts with the player's state.
 BEHIND, AHEAD, ABOVE, BELOW = 2, 8, 5, 3
@@ -50,13 +50,13 @@ SPACES: dict[str, spaces.Space[Any]] = {
 }
 
 
-def _clip(value: float) -> float:
+def clip(value: float) -> float:
     return max(-1.0, min(value, 1.0))
 
 
 def _describe_player(level: Level, world: World, player: Player, last: int, out: Floats) -> None:
-    out[0] = _clip(player.vx / TOP_SPEED)
-    out[1] = _clip(player.vy / TOP_FALL)
+    out[0] = clip(player.vx / TOP_SPEED)
+    out[1] = clip(player.vy / TOP_FALL)
     out[2] = 2 * (player.x / TILE - cell_of(player.x)) - 1
     out[3] = 2 * (player.y / TILE - cell_of(player.y)) - 1
     out[4] = player.on_ground
@@ -66,8 +66,8 @@ def _describe_player(level: Level, world: World, player: Player, last: int, out:
     out[8] = player.mode != SMALL
     out[9] = (1.0 if player.may_shoot else 0.5) if player.mode == FIRE else 0.0
     out[10] = player.ducking
-    out[11] = player.immune_ticks / IMMUNE_TICKS
-    out[12] = _clip(player.x / (level.goal_column * TILE))
+    out[IMMUNITY_AT] = player.immune_ticks / IMMUNE_TICKS
+    out[12] = clip(player.x / (level.goal_column * TILE))
     out[13] = 1 - world.tick / last
 
 
@@ -101,14 +101,14 @@ def observe_tiles(
         if thing.kind >= pieces.GROWTH or _is_enemy(thing):
             plane = ITEM if thing.kind >= pieces.GROWTH else HAZARD if _is_hazard(thing) else ENEMY
             value = 2 if speed_of(thing) > 0 else 1
-            _put(grid, cell_of(thing.y) - top, cell_of(thing.x) - left, plane, value)
+            put(grid, cell_of(thing.y) - top, cell_of(thing.x) - left, plane, value)
     for other in range(len(world.players)):
         rival = world.players[other]
         if other != seat and rival.status == PLAYING:
-            _put(grid, cell_of(rival.y) - top, cell_of(rival.x) - left, RIVAL, 1)
+            put(grid, cell_of(rival.y) - top, cell_of(rival.x) - left, RIVAL, 1)
 
 
-def _put(grid: NDArray[np.int8], row: int, column: int, plane: int, value: int) -> None:
+def put(grid: NDArray[np.int8], row: int, column: int, plane: int, value: int) -> None:
     if 0 <= row < VIEW_TILES and 0 <= column < VIEW_TILES:
         grid[row, column, plane] = value
 
@@ -122,13 +122,13 @@ def observe_vector(level: Level, world: World, seat: int, last_tick: int, out: F
         thing = world.things[index]
         x, y = thing.x - player.x, thing.y - player.y
         if thing.kind >= pieces.GROWTH:
-            _keep_nearest(out, ITEM_AT, x, y)
+            keep_nearest(out, ITEM_AT, x, y)
         elif _is_enemy(thing) and -BEHIND * TILE <= x <= SIGHT:
-            _rank_enemy(out, thing, x / SIGHT, _clip(y / SIGHT))
+            _rank_enemy(out, thing, x / SIGHT, clip(y / SIGHT))
     for other in range(len(world.players)):
         rival = world.players[other]
         if other != seat and rival.status == PLAYING:
-            _keep_nearest(out, RIVAL_AT, rival.x - player.x, rival.y - player.y)
+            keep_nearest(out, RIVAL_AT, rival.x - player.x, rival.y - player.y)
 
 
 def _describe_ground(level: Level, world: World, player: Player, out: Floats) -> None:
@@ -138,16 +138,16 @@ def _describe_ground(level: Level, world: World, player: Player, out: Floats) ->
     for offset in range(-BEHIND, AHEAD + 1):
         row = _floor_row(level, world, here + offset, feet)
         is_pit = row == level.tiles.shape[1]
-        height = _clip((player.y + 1 - row * TILE) / SIGHT)
+        height = clip((player.y + 1 - row * TILE) / SIGHT)
         out[FLOORS_AT + BEHIND + offset] = -1.0 if is_pit else height
         if offset < 0:
             continue
-        nearness = _clip(1 - ((here + offset) * TILE - player.x) / (SIGHT + TILE))
+        nearness = clip(1 - ((here + offset) * TILE - player.x) / (SIGHT + TILE))
         if is_pit and out[OBSTACLES_AT] == 0:
             out[OBSTACLES_AT], pit_is_open = nearness, True
         pit_is_open = pit_is_open and is_pit
         if pit_is_open:
-            out[OBSTACLES_AT + 1] = _clip(((here + offset + 1) * TILE - player.x) / (SIGHT + TILE))
+            out[OBSTACLES_AT + 1] = clip(((here + offset + 1) * TILE - player.x) / (SIGHT + TILE))
         if row <= feet and not is_pit and out[OBSTACLES_AT + 2] == 0:
             out[OBSTACLES_AT + 2], out[OBSTACLES_AT + 3] = nearness, height
 
@@ -177,10 +177,10 @@ def _describe_tiles(level: Level, world: World, player: Player, out: Floats) -> 
             if tile == pieces.COIN or pieces.COIN_BLOCK <= tile <= pieces.POWER_BLOCK:
                 x, y = (here + across + 0.5) * TILE, (feet + down + 1.0) * TILE - 1
                 at = COIN_AT if tile == pieces.COIN else PRIZE_AT
-                _keep_nearest(out, at, x - player.x, y - player.y)
+                keep_nearest(out, at, x - player.x, y - player.y)
 
 
-def _keep_nearest(out: Floats, at: int, x: float, y: float) -> None:
+def keep_nearest(out: Floats, at: int, x: float, y: float) -> None:
     """Three numbers: whether there is one in view, and where."""
     x, y = x / SIGHT, y / SIGHT
     is_nearer = out[at] == 0 or abs(x) + abs(y) < abs(out[at + 1]) + abs(out[at + 2])
@@ -199,6 +199,6 @@ def _rank_enemy(out: Floats, thing: Thing, x: float, y: float) -> None:
     for index in range(COIN_AT - 1, at + ENEMY_SIZE - 1, -1):
         out[index] = out[index - ENEMY_SIZE]
     out[at], out[at + 1], out[at + 2] = nearness, x, y
-    out[at + 3] = _clip(speed_of(thing) / 4)
-    out[at + 4] = _clip(thing.vy / 10)
+    out[at + 3] = clip(speed_of(thing) / 4)
+    out[at + 4] = clip(thing.vy / 10)
     out[at + 5] = _is_hazard(thing)

@@ -4,12 +4,12 @@ TILE = 16
 VIEW = 256
 VIEW_TILES = VIEW // TILE
 
-# Tiles. The order matters: those from COIN to POWER_BLOCK can change, once; from BRICK on, solid.
-EMPTY, SCENERY, PLATFORM = 0, 1, 2
-COIN, HIDDEN_COIN, HIDDEN_GREEN = 3, 4, 5
-BRICK, COIN_BRICK, POWER_BRICK, GREEN_BRICK, COIN_BLOCK, POWER_BLOCK = 6, 7, 8, 9, 10, 11
-USED, GROUND, STONE, PIPE, CANNON, CANNON_BASE = 12, 13, 14, 15, 16, 17
-TILE_KINDS = 18
+# Tiles. The order matters: those from COIN to GATE can change, and those from BRICK on are solid.
+EMPTY, SCENERY, PLATFORM, LEVER = 0, 1, 2, 3
+COIN, HIDDEN_COIN, HIDDEN_GREEN = 4, 5, 6
+BRICK, COIN_BRICK, POWER_BRICK, GREEN_BRICK, COIN_BLOCK, POWER_BLOCK = 7, 8, 9, 10, 11, 12
+GATE, USED, GROUND, STONE, PIPE, CANNON, CANNON_BASE, PLATE = 13, 14, 15, 16, 17, 18, 19, 20
+TILE_KINDS = 21
 
 # Things. Those up to SPIKED walk, those up to SHOT are enemies, and from GROWTH on they are items.
 GONE, WALKER, GREEN_SHELLED, RED_SHELLED, SPIKED, PLANT, SHOT = 0, 1, 2, 3, 4, 5, 6
@@ -35,7 +35,7 @@ def is_hidden(tile: int) -> bool:
 
 
 def can_change(tile: int) -> bool:
-    return COIN <= tile <= POWER_BLOCK
+    return COIN <= tile <= GATE
 
 
 def is_shelled(kind: int) -> bool:

@@ -17,6 +17,9 @@ PIXELS, CELL = 84, 5
 SCALE = CELL / TILE
 SIDE = 2 * CELL
 SKY = (168, 216, 248)
+BACKDROP_PERIOD = 128
+"""A backdrop repeats after this many pixels, and is a view wider, so that no view wraps around."""
+NO_BACKDROP = np.zeros((0, 0, 3), np.uint8)
 
 # The atlas: tiles, the goal's post, things without and with wings, then oneself and the others.
 POST = TILE_KINDS
@@ -53,54 +56,91 @@ def _atlas() -> NDArray[np.uint8]:
 ATLAS = _atlas()
 
 
-def observe_pixels(level: Level, world: World, seat: int, last_tick: int, image: art.Image) -> None:
+def observe_pixels(
+    level: Level,
+    world: World,
+    seat: int,
+    last_tick: int,
+    atlas: art.Image,
+    backdrop: art.Image,
+    image: art.Image,
+) -> None:
     player = world.players[seat]
     spare = PIXELS - int(VIEW * SCALE)
     left = math.floor(view_left(level, player.x) * SCALE) - spare // 2
     top = math.floor(view_top(level, player.y) * SCALE) - spare
-    for y in range(PIXELS):
-        for x in range(PIXELS):
-            image[y, x, 0], image[y, x, 1], image[y, x, 2] = SKY
+    _draw_sky(backdrop, (left + spare) // 2 % BACKDROP_PERIOD, image)
     # Things go first, so that a pipe hides its plant and a block the item that rises from it.
     for index in range(world.thing_count):
         thing = world.things[index]
         if not is_in_pipe(thing):
             entry = THINGS + int(thing.kind) + (THING_KINDS if thing.winged else 0)
             _stand(
-                image, entry, thing.x * SCALE - left, (thing.y + 1) * SCALE - top, thing.facing < 0
+                image,
+                atlas,
+                entry,
+                thing.x * SCALE - left,
+                (thing.y + 1) * SCALE - top,
+                thing.facing < 0,
             )
-    _draw_tiles(level, world, left, top, image)
+    _draw_tiles(level, world, left, top, atlas, image)
     count = len(world.players)
     for turn in range(1, count + 1):
         hero = world.players[(seat + turn) % count]
         if turn == count or hero.status == PLAYING:
             entry = HEROES + int(hero.mode) + (FIRE + 1 if hero.ducking else 0)
             entry += HERO_LOOKS if turn < count else 0
-            _stand(image, entry, hero.x * SCALE - left, (hero.y + 1) * SCALE - top, hero.facing < 0)
+            _stand(
+                image,
+                atlas,
+                entry,
+                hero.x * SCALE - left,
+                (hero.y + 1) * SCALE - top,
+                hero.facing < 0,
+            )
     for x in range(math.ceil(PIXELS * (1 - world.tick / last_tick))):  # the clock
         image[0, x, 0] = image[0, x, 1] = image[0, x, 2] = 0
 
 
-def _draw_tiles(level: Level, world: World, left: int, top: int, image: art.Image) -> None:
+def _draw_sky(backdrop: art.Image, shift: int, image: art.Image) -> None:
+    for y in range(PIXELS):
+        if len(backdrop) == 0:
+            for x in range(PIXELS):
+                image[y, x, 0], image[y, x, 1], image[y, x, 2] = SKY
+        else:
+            for x in range(PIXELS):
+                for channel in range(3):
+                    image[y, x, channel] = backdrop[y, shift + x, channel]
+
+
+def _draw_tiles(
+    level: Level, world: World, left: int, top: int, atlas: art.Image, image: art.Image
+) -> None:
     for column in range(left // CELL, (left + PIXELS - 1) // CELL + 1):
         for row in range(top // CELL, (top + PIXELS - 1) // CELL + 1):
             tile = tile_at(level, world, column, row)
             if column == level.goal_column and row <= level.goal_row:
                 tile = POST
             if tile > pieces.SCENERY:
-                _blend(image, tile, column * CELL - left, row * CELL - top, CELL, False)
+                _blend(image, atlas, tile, column * CELL - left, row * CELL - top, CELL, False)
 
 
-def _stand(image: art.Image, entry: int, x: float, y: float, mirrored: bool) -> None:
-    _blend(image, entry, math.floor(x + 0.5) - CELL, math.floor(y + 0.5) - SIDE, SIDE, mirrored)
+def _stand(
+    image: art.Image, atlas: art.Image, entry: int, x: float, y: float, mirrored: bool
+) -> None:
+    _blend(
+        image, atlas, entry, math.floor(x + 0.5) - CELL, math.floor(y + 0.5) - SIDE, SIDE, mirrored
+    )
 
 
 @outlined
-def _blend(image: art.Image, entry: int, left: int, top: int, size: int, mirrored: bool) -> None:
+def _blend(
+    image: art.Image, atlas: art.Image, entry: int, left: int, top: int, size: int, mirrored: bool
+) -> None:
     for y in range(max(top, 0), min(top + size, PIXELS)):
         for x in range(max(left, 0), min(left + size, PIXELS)):
             row, column = y - top, left + size - 1 - x if mirrored else x - left
-            clear = 255 - int(ATLAS[entry, row, column, 3])
+            clear = 255 - int(atlas[entry, row, column, 3])
             for channel in range(3):
                 behind = int(image[y, x, channel]) * clear // 255
-                image[y, x, channel] = behind + int(ATLAS[entry, row, column, channel])
+                image[y, x, channel] = behind + int(atlas[entry, row, column, channel])

@@ -28,6 +28,19 @@ MAX_FIREBALLS = 2
 
 def move_player(level: Level, world: World, seat: int) -> None:
     player = world.players[seat]
+    steer(level, world, seat)
+    move_sideways(level, world, player)
+    move_vertically(level, world, player)
+    take_coins(level, world, player)
+    if player.x > level.goal_column * TILE:
+        end_game(world, player, WON)
+    elif is_lost(level, player.y):
+        end_game(world, player, DEAD)
+
+
+def steer(level: Level, world: World, seat: int) -> None:
+    """Turn the player's buttons into speed, a duck or a fireball."""
+    player = world.players[seat]
     action = int(player.action)
     if player.immune_ticks > 0:
         player.immune_ticks -= 1
@@ -39,14 +52,19 @@ def move_player(level: Level, world: World, seat: int) -> None:
         _shoot(world, player, seat)
     player.may_shoot = not action & RUN
     player.may_jump = player.on_ground and not action & JUMP
-    _travel(level, world, player)
+
+
+def take_coins(level: Level, world: World, player: Player) -> None:
     for column in range(cell_of(player.x - HALF_WIDTH), cell_of(player.x + HALF_WIDTH) + 1):
         for row in range(cell_of(player.y - player_height(player)), cell_of(player.y) + 1):
             take_coin(level, world, player, column, row)
-    if player.x > level.goal_column * TILE:
-        end_game(world, player, WON)
-    elif is_lost(level, player.y):
-        end_game(world, player, DEAD)
+
+
+def spring(player: Player) -> None:
+    """Bounce off whatever is underfoot, a little higher than a jump."""
+    player.jump_ticks = JUMP_TICKS + 1
+    player.vy = -JUMP_LIFT * (JUMP_TICKS + 1)
+    player.on_ground = False
 
 
 def _duck(level: Level, world: World, player: Player, wanted: bool) -> None:
@@ -91,12 +109,15 @@ def _shoot(world: World, player: Player, seat: int) -> None:
         fireball.vy, fireball.owner = 4.0, seat
 
 
-def _travel(level: Level, world: World, player: Player) -> None:
-    height = player_height(player)
-    x, wall = slide(level, world, player.x, player.y, height, player.vx)
+def move_sideways(level: Level, world: World, player: Player) -> None:
+    x, wall = slide(level, world, player.x, player.y, player_height(player), player.vx)
     earn(player, DISTANCE, x - player.x)
     player.x = x
     player.vx = player.vx * SIDE_DRAG if wall == NO_HIT else 0.0
+
+
+def move_vertically(level: Level, world: World, player: Player) -> None:
+    x, height = player.x, player_height(player)
     was_on_ground, player.on_ground = player.on_ground, False
     if player.vy >= 0:
         player.y, player.on_ground = fall(level, world, x, player.y, player.vy)

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pygame
 
 from . import art, pieces, state
@@ -12,11 +13,13 @@ from .actions import DUCK
 from .backdrop import THEMES, draw_backdrop
 from .level import Level
 from .pieces import TILE, VIEW, VIEW_TILES
-from .state import DEAD, FIRE, PLAYING, SMALL, WON, Player, World
+from .state import AWAY, DEAD, FIRE, PLAYING, SMALL, WON, Player, World, is_spent
 from .terrain import tile_at, view_left, view_top
 from .things import is_in_pipe
+from .together import ticks_away
 
 POST_TILES = 8
+_DRAWN_APART = (pieces.EMPTY, pieces.GATE, pieces.PLATE, pieces.LEVER)
 _EFFECT_TICKS = 14
 _BOUNCE_LIFTS = (3, 5, 4, 2)
 
@@ -32,7 +35,7 @@ def camera(level: Level, player: Player) -> tuple[int, int]:
 
 
 class Scene:
-    def __init__(self, level: Level, world: World, seat: int) -> None:
+    def __init__(self, level: Level, world: World, seat: int, is_solid: bool) -> None:
         self.surface = pygame.Surface((VIEW, VIEW), depth=32)
         self._level, self._world, self._tick = level, world, int(world.tick)
         self._left, self._top = camera(level, world.players[seat])
@@ -41,9 +44,10 @@ class Scene:
         self._draw_goal()
         self._draw_things(behind_tiles=True)
         self._draw_tiles()
+        self._draw_gates()
         self._draw_things(behind_tiles=False)
         for other in range(len(world.players)):
-            if other != seat and world.players[other].status != DEAD:
+            if other != seat and (is_solid or world.players[other].status != DEAD):
                 self._draw_player(other)
         self._draw_player(seat)
         for effect in world.effects:
@@ -85,7 +89,7 @@ class Scene:
         }
         for across in span[1:-1]:
             for down in span[1:-1]:
-                if tiles[across][down] != pieces.EMPTY:
+                if tiles[across][down] not in _DRAWN_APART:
                     x, y = (first + across) * TILE, (top + down) * TILE
                     if tiles[across][down : down + 2] == [pieces.PLATFORM, pieces.SCENERY]:
                         self._blit(self._tile(tiles, across, down + 1), x, y)
@@ -103,6 +107,19 @@ class Scene:
             right=tiles[across + 1][down] != tile,
         )
 
+    def _draw_gates(self) -> None:
+        """With their plates and levers, which show whether the gate is open."""
+        level, first = self._level, self._left // TILE
+        for across, row in np.argwhere(
+            np.isin(level.tiles[first:][: VIEW_TILES + 1], _DRAWN_APART[1:])
+        ):
+            column = first + across
+            tile, mark = int(level.tiles[column, row]), int(level.marks[column, row])
+            is_worked = is_spent(self._world, mark + (tile == pieces.LEVER))
+            # Of an open gate only the lower edge shows, at the top of its doorway.
+            if not (is_worked and row > 0 and level.tiles[column, row - 1] == tile == pieces.GATE):
+                self._blit(sprite(art.tile, tile, int(is_worked)), column * TILE, row * TILE)
+
     def _draw_things(self, behind_tiles: bool) -> None:
         for thing in self._world.things[: self._world.thing_count]:
             kind = int(thing.kind)
@@ -116,6 +133,11 @@ class Scene:
     def _draw_player(self, seat: int) -> None:
         player = self._world.players[seat]
         image = sprite(art.hero, seat, player.mode != SMALL, player.mode == FIRE, _pose(player))
+        if player.status == AWAY:  # a bubble sinks to where the player comes back
+            y = player.y - 2 * ticks_away(self._world, player)
+            self._stand(image, player.x, y, int(player.facing))
+            self._stand(sprite(art.bubble), player.x, y + 8)
+            return
         if player.status == PLAYING and player.immune_ticks // 2 % 2:
             image = image.copy()
             image.set_alpha(90)
@@ -151,7 +173,7 @@ class Scene:
 
 def _pose(player: Player) -> int:
     if player.status != PLAYING:
-        return art.JUMPING if player.status == WON else art.BEATEN
+        return {WON: art.JUMPING, DEAD: art.BEATEN}.get(player.status, art.STANDING)
     if player.ducking or (player.action == DUCK and player.on_ground):
         return art.DUCKING
     if not player.on_ground:

@@ -1,93 +1,139 @@
-"""What the platformer tells a search: which actions to favour, and what a position promises."""
+"""What the platformer tells a search: which actions to favour, and what a position promises.
+
+The functions take the game, and `solid`, whose `ndim` lets Numba drop the code for solid players.
+"""
 
 from typing import Any
 
 from ..core.game import Actions, Probabilities, Rewards
 from ..core.randomness import Rng, random_below
 from .actions import ACTION_COUNT, JUMP, LEFT, RIGHT, RUN, direction_of
-from .level import Level
+from .heading import NO_STOP, head_alone, head_in_company, next_prize
+from .itinerary import EVEN_ODDS_TICKS
 from .objectives import DISTANCE, STATUS, TIME_LEFT
 from .pieces import TILE
-from .player import GRAVITY, JUMP_LIFT, RUN_PUSH, SIDE_DRAG
-from .route import FULL_LIFT, GLIDE, SKY, Route
-from .state import PLAYING, SMALL, TICKS_PER_SECOND, Player, World
-from .terrain import cell_of
+from .route import FAR, TOP_SPEED
+from .state import PLAYING, TICKS_PER_SECOND, World
 
-SEARCH_DEFAULTS: dict[str, Any] = {
-    # Most rollouts end in a pit, so a mean makes standing still look best.
-    "backup": "max",
-    "choose_by": "value",
-    "rescale": "siblings",
-    "rollout_depth": 20,  # longer than a whole jump
-    "outcomes": "likeliest",
-}
-
-_TOP_SPEED = RUN_PUSH / (1 - SIDE_DRAG)
-_EVEN_ODDS_TICKS = 3000
-# Percentages of a rollout's ticks.
+_ROLLOUT_TICKS = 20  # longer than a whole jump
+# Percentages of a rollout's moves.
 _WHIMS, _HABITS, _JUMPS = 12, 38, 30
 
 
-def _lift_of(player: Player) -> int:
-    """Where the player is in a jump, as the route counts it."""
-    if player.on_ground:
-        return 0
-    if player.vy > 0:
-        return max(GLIDE - int(player.vy / GRAVITY), 0)
-    held = player.jump_ticks
-    rise = JUMP_LIFT * held * (held + 1) / 2 if held else -player.vy
-    return min(GLIDE + int(rise / TILE + 0.6), FULL_LIFT)
+def search_defaults(frame_skip: int) -> dict[str, Any]:
+    return {
+        # Most rollouts end in a pit, so a mean makes standing still look best.
+        "backup": "max",
+        "choose_by": "value",
+        "rescale": "siblings",
+        # So does a long rollout. Held actions make it clumsier, so then it is shorter still.
+        "rollout_depth": _ROLLOUT_TICKS if frame_skip == 1 else 14 // frame_skip,
+        "outcomes": "likeliest",
+    }
 
 
-def _way_on(level: Level, route: Route, player: Player) -> tuple[int, int]:
-    """The steps to the goal, and the direction in which they get fewer."""
-    if route.size == 0:  # outside a search there is no map, and the way is straight on
-        return max(level.goal_column - cell_of(player.x), 0), 1
-    column = min(cell_of(player.x), route.shape[1] - 1)
-    row = min(max(cell_of(player.y) + SKY, 0), route.shape[2] - 1)
-    lift, height = _lift_of(player), int(player.mode != SMALL)
-    here = route[height, column, row, lift]
-    left = route[height, max(column - 1, 0), row, lift]
-    right = route[height, min(column + 1, route.shape[1] - 1), row, lift]
-    return int(here), -1 if left < min(here, right) else 1
+def _way_on(game: Any, solid: Any, world: World, seat: int) -> tuple[int, bool]:
+    """The way to run, and whether to stay on the ground."""
+    if solid.ndim == 0:
+        return head_alone(game.layout, game.itinerary, world, world.players[seat])[2], False
+    return head_in_company(game.layout, game.itinerary, world, seat)[2:]
 
 
-def rollout_action(level: Level, route: Route, world: World, seat: int, rng: Rng) -> int:
-    """Mostly a run along the route, with the jump button held for a whole jump."""
-    player = world.players[seat]
-    draw, way = random_below(rng, 100), _way_on(level, route, player)[1]
-    if draw < _WHIMS:
+def rollout_action(game: Any, world: World, seat: int, rng: Rng) -> int:
+    """Mostly a run along the itinerary, with the jump button held for a whole jump."""
+    player, draw = world.players[seat], random_below(rng, 100)
+    way, stays = _way_on(game, game.solid, world, seat)
+    if draw < _WHIMS and not stays:
         return random_below(rng, ACTION_COUNT)
     # A whim that lasts a few ticks can brake or turn back.
-    if draw < _WHIMS + _HABITS and direction_of(player.action) != way:
+    if draw < _WHIMS + _HABITS and direction_of(player.action) != way and not stays:
         return int(player.action)
-    jumps = player.jump_ticks > 0 or (player.may_jump and random_below(rng, 100) < _JUMPS)
-    return (RIGHT if way > 0 else LEFT) + RUN + (JUMP if jumps else 0)
+    if way == 0 and abs(player.vx) > 1:
+        way = -1 if player.vx > 0 else 1
+    starts_jump = player.may_jump and random_below(rng, 100) < (5 if stays else _JUMPS)
+    run = 0 if way == 0 else RUN + (RIGHT if way > 0 else LEFT)
+    return run + (JUMP if player.jump_ticks > 0 or starts_jump else 0)
 
 
 def rate_actions(
-    level: Level, route: Route, world: World, seat: int, actions: Actions, ratings: Probabilities
+    game: Any, world: World, seat: int, actions: Actions, ratings: Probabilities
 ) -> None:
-    way = _way_on(level, route, world.players[seat])[1]
+    way = _way_on(game, game.solid, world, seat)[0]
     for index in range(len(actions)):
         action = int(actions[index])
         if direction_of(action) == way:
             ratings[index] *= 8 if action & RUN else 2
 
 
-def evaluate(level: Level, route: Route, world: World, rewards: Rewards) -> None:
-    """The rest of the way at top speed, with a risk of failing that grows with the finishing time.
+def evaluate(game: Any, solid: Any, world: World, rewards: Rewards) -> None:
+    if solid.ndim == 0:
+        for seat in range(len(world.players)):
+            player = world.players[seat]
+            if player.status == PLAYING:
+                ticks, extra, _ = head_alone(game.layout, game.itinerary, world, player)
+                odds = _promise(game, world, seat, player.x, ticks, extra, rewards)
+                _add(game, rewards, seat, STATUS, 2 * odds - 1)
+    elif game.is_team:
+        _evaluate_team(game, world, rewards)
+    else:
+        _evaluate_race(game, world, rewards)
 
-    So every tick lost costs a little status, distance and time, whichever of them has weight.
+
+def _promise(
+    game: Any, world: World, seat: int, x: float, ticks: float, extra: float, rewards: Rewards
+) -> float:
+    """Add the rest of the way at top speed, and return the odds of getting there.
+
+    They fall as the finishing time grows, and steeply once the clock is short. So every tick lost
+    costs a little status, distance and time, whichever of them has weight.
     """
-    for seat in range(len(world.players)):
-        player = world.players[seat]
-        if player.status == PLAYING:
-            steps, way = _way_on(level, route, player)
-            # Half of the distance that the player would coast counts as covered.
-            ahead = player.x % TILE - TILE / 2 + player.vx / (1 - SIDE_DRAG) / 2
-            ticks = (steps * TILE - way * ahead) / _TOP_SPEED
-            risk = (world.tick + ticks) / (world.tick + ticks + _EVEN_ODDS_TICKS)
-            rewards[seat, STATUS] += 1 - 2 * risk
-            rewards[seat, DISTANCE] += (level.goal_column - risk) * TILE - player.x
-            rewards[seat, TIME_LEFT] -= ticks / TICKS_PER_SECOND
+    plan, end, left = game.itinerary, world.tick + ticks + extra, game.last_tick - world.tick
+    haste = ((1.25 * ticks + 10) / max(left, 1)) ** 4
+    odds: float = EVEN_ODDS_TICKS / (max(end, 0.0) + EVEN_ODDS_TICKS) / (1 + haste)
+    rest = min(game.layout.goal_column * TILE - x, left * TOP_SPEED)
+    _add(game, rewards, seat, DISTANCE, rest - (1 - odds) * TILE)
+    # The clock charges each second at its start.
+    paid = (world.tick + TICKS_PER_SECOND - 1) // TICKS_PER_SECOND
+    _add(game, rewards, seat, TIME_LEFT, paid - 1 - end / TICKS_PER_SECOND)
+    if len(plan.lure) and (
+        world.tick < 4 * game.layout.goal_column
+        or next_prize(plan, world, world.players[seat]) != NO_STOP
+    ):
+        for objective in range(len(plan.lure)):
+            _add(game, rewards, seat, objective, plan.lure[objective] * odds)
+    return odds
+
+
+def _add(game: Any, rewards: Rewards, seat: int, objective: int, amount: float) -> None:
+    column = game.reward_columns[objective]
+    if column >= 0:
+        rewards[seat, column] += amount
+
+
+def _evaluate_team(game: Any, world: World, rewards: Rewards) -> None:
+    """By the mean of the players, so that each one's progress shows."""
+    count, x, ticks, extra = len(world.players), 0.0, 0.0, 0.0
+    for seat in range(count):
+        own_ticks, own_extra, _, _ = head_in_company(game.layout, game.itinerary, world, seat)
+        x += world.players[seat].x / count
+        ticks += own_ticks / count
+        extra += own_extra / count
+    for seat in range(count):
+        odds = _promise(game, world, seat, x, ticks, extra, rewards)
+        _add(game, rewards, seat, STATUS, 2 * odds - 1)
+
+
+def _evaluate_race(game: Any, world: World, rewards: Rewards) -> None:
+    """By the lead over the best rival, which counts for more as the goal nears."""
+    count = len(world.players)
+    for seat in range(count):
+        own, rival = 0.0, float(FAR)
+        for other in range(count):
+            ticks, extra, _, _ = head_in_company(game.layout, game.itinerary, world, other)
+            if other == seat:
+                own = ticks
+                _promise(game, world, seat, world.players[seat].x, ticks, extra, rewards)
+            else:
+                rival = min(rival, ticks)
+        doubt = 10 + (own + rival) / 10
+        _add(game, rewards, seat, STATUS, (rival - own) / (abs(rival - own) + doubt))

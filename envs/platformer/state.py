@@ -18,7 +18,8 @@ MAX_MARKS = 4096
 """Each coin, block, enemy and cannon of a level has a mark: one bit that says it is spent."""
 NO_HOME = -1
 
-PLAYING, WON, DEAD = 0, 1, -1
+PLAYING, WON, DEAD, AWAY, DRAWN = 0, 1, -1, 2, 3
+"""A player's status. One who is AWAY waits to come back, and the odd ones are final."""
 SMALL, LARGE, FIRE = 0, 1, 2
 
 # Effects are only drawn: nothing in the rules reads them.
@@ -32,7 +33,7 @@ def _record(*fields: tuple[Any, ...]) -> np.dtype[Any]:
 
 
 # Wide fields come first, so that each is aligned without padding.
-PLAYER = _record(
+_PLAYER_FIELDS: tuple[tuple[Any, ...], ...] = (
     ("x", "f8"),
     ("y", "f8"),
     ("vx", "f8"),
@@ -52,6 +53,9 @@ PLAYER = _record(
     ("may_jump", "?"),
     ("may_shoot", "?"),
 )
+PLAYER = _record(*_PLAYER_FIELDS)
+# The tile in which a solid player last stood safely, and comes back.
+SOLID_PLAYER = _record(*_PLAYER_FIELDS, ("safe_column", "i4"), ("safe_row", "i4"))
 THING = _record(
     ("x", "f8"),
     ("y", "f8"),
@@ -68,14 +72,16 @@ EFFECT = _record(("tick", "i4"), ("x", "i4"), ("y", "i2"), ("kind", "i1"), ("sub
 
 
 @functools.cache
-def world_type(players: int) -> np.dtype[Any]:
+def world_type(players: int, solid: bool) -> np.dtype[Any]:
+    team_score = [("team_score", "f8", OBJECTIVE_COUNT)] if solid else []
     return _record(
         ("tick", "i4"),
         ("mover", "i1"),  # a seat, CHANCE or NOBODY
         ("noisy_seat", "i1"),  # whose choice chance may change next
         ("thing_count", "i1"),
         ("next_effect", "i1"),
-        ("players", PLAYER, (players,)),
+        *team_score,
+        ("players", SOLID_PLAYER if solid else PLAYER, (players,)),
         ("things", THING, (16 + 16 * players,)),
         ("effects", EFFECT, (EFFECT_COUNT,)),
         ("spent", "u1", MAX_MARKS // 8),
@@ -88,6 +94,10 @@ def is_spent(world: World, mark: int) -> bool:
 
 def flip_mark(world: World, mark: int) -> None:
     world.spent[mark >> 3] ^= np.uint8(1 << (mark & 7))
+
+
+def is_in_game(player: Player) -> bool:
+    return bool(player.status & 1 == 0)
 
 
 def player_height(player: Player) -> int:

@@ -7,6 +7,7 @@ from .pieces import (
     BRICK,
     COIN,
     EMPTY,
+    GATE,
     HALF_WIDTH,
     STONE,
     TILE,
@@ -35,7 +36,7 @@ def tile_at(level: Level, world: World, column: int, row: int) -> int:
         return EMPTY
     tile = int(level.tiles[column, row])
     if can_change(tile) and is_spent(world, int(level.marks[column, row])):
-        return EMPTY if tile in (COIN, BRICK) else USED
+        return EMPTY if tile in (COIN, BRICK, GATE) else USED
     return tile
 
 

@@ -1,17 +1,14 @@
 """The game in characters: those of the level files, with the players as their initials."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ..core.game import State
 from . import pieces
-from .level import TILE_CHARACTERS, WALKER_CHARACTERS
+from .level import TEAM_CHARACTERS, TILE_CHARACTERS, WALKER_CHARACTERS
 from .pieces import VIEW_TILES
-from .state import DEAD, PLAYING, TICKS_PER_SECOND, WON
+from .state import AWAY, DEAD, DRAWN, TICKS_PER_SECOND, WON, is_in_game
 from .terrain import cell_of, tile_at, view_top
 from .things import is_in_pipe
-
-if TYPE_CHECKING:
-    from .rules import Platformer
 
 WIDTH = 48
 _DISGUISES = {
@@ -19,7 +16,7 @@ _DISGUISES = {
     **dict.fromkeys((pieces.COIN_BRICK, pieces.POWER_BRICK, pieces.GREEN_BRICK), "S"),
     pieces.COIN_BLOCK: "?",
 }
-_TILES = TILE_CHARACTERS | _DISGUISES
+_TILES = TILE_CHARACTERS | TEAM_CHARACTERS | _DISGUISES
 _THINGS = WALKER_CHARACTERS | {
     pieces.PLANT: "V",
     pieces.SHOT: "=",
@@ -31,31 +28,34 @@ _THINGS = WALKER_CHARACTERS | {
 }
 
 
-def weighted_score(game: "Platformer", state: State, seat: int) -> float:
-    return float(state[0].players[seat].score @ game.traits.weight_vector())
+def weighted_score(game: Any, state: State, seat: int) -> float:
+    score, traits = game.score(state, seat), game.traits
+    return float([score[name] for name in traits.objectives] @ traits.weight_vector())
 
 
-def seconds_left(game: "Platformer", state: State, seat: int) -> int:
+def seconds_left(game: Any, state: State, seat: int) -> int:
     player = state[0].players[seat]
-    now = state[0].tick if player.status == PLAYING else player.ended_at
+    now = state[0].tick if is_in_game(player) else player.ended_at
     return (game.last_tick - int(now)) // TICKS_PER_SECOND
 
 
-def outcome(game: "Platformer", state: State, seat: int) -> str:
+def outcome(game: Any, state: State, seat: int) -> str:
     player = state[0].players[seat]
     if player.status == DEAD:
         return "out of time" if player.ended_at >= game.last_tick else "lost"
-    return "finished" if player.status == WON else ""
+    if player.status == WON:
+        return "won" if game.play == "race" else "finished"
+    return {AWAY: "coming back", DRAWN: "draw"}.get(player.status, "")
 
 
-def describe(game: "Platformer", state: State) -> str:
+def describe(game: Any, state: State) -> str:
     """The surroundings of the first player who is still in the game, and a line on each."""
     seats = range(game.players)
     followed = next((seat for seat in seats if game.is_playing(state, seat)), 0)
     return "\n".join([*_scene(game, state, followed), *(_status(game, state, s) for s in seats)])
 
 
-def _scene(game: "Platformer", state: State, seat: int) -> list[str]:
+def _scene(game: Any, state: State, seat: int) -> list[str]:
     level, world = game.layout, state[0]
     player = world.players[seat]
     left = max(0, min(cell_of(player.x) - WIDTH // 3, len(level.tiles) - WIDTH))
@@ -76,7 +76,7 @@ def _scene(game: "Platformer", state: State, seat: int) -> list[str]:
     ]
 
 
-def _status(game: "Platformer", state: State, seat: int) -> str:
+def _status(game: Any, state: State, seat: int) -> str:
     player = state[0].players[seat]
     parts = [
         ("small", "large", "fire")[player.mode],

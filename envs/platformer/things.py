@@ -14,6 +14,7 @@ from .state import (
     add_thing,
     flip_mark,
     free_slots,
+    is_in_game,
     is_spent,
     show_effect,
 )
@@ -182,6 +183,6 @@ def _send_home(level: Level, world: World, thing: Thing) -> None:
 def _is_near_a_view(level: Level, world: World, x: float, margin: int) -> bool:
     for seat in range(len(world.players)):
         player = world.players[seat]
-        if player.status == PLAYING and -margin <= x - view_left(level, player.x) <= VIEW + margin:
+        if is_in_game(player) and -margin <= x - view_left(level, player.x) <= VIEW + margin:
             return True
     return False

@@ -1,4 +1,4 @@
-"""One tick of the whole world."""
+"""One tick of the whole world, where players pass through each other."""
 
 from ..compiling import outlined
 from .contacts import is_missile, meet, strike_with, touches
@@ -24,17 +24,23 @@ def tick(level: Level, world: World, last_tick: int) -> None:
                 earn(player, TIME_LEFT, -1.0)
             wake_things(level, world, player)
             move_player(level, world, seat)
-    for index in range(world.thing_count):
-        move_thing(level, world, world.things[index])
-    for turn in range(count):
-        _touch_things(level, world, (first + turn) % count)
-    for index in range(world.thing_count):
-        if is_missile(world.things[index]):
-            strike_with(world, index)
+    play_things(level, world, first)
     for seat in range(count):
         if world.tick >= last_tick and world.players[seat].status == PLAYING:
             end_game(world, world.players[seat], DEAD)
     clear_things(level, world)
+
+
+def play_things(level: Level, world: World, first_seat: int) -> None:
+    """Move enemies, items and missiles, and let them meet the players and each other."""
+    count = len(world.players)
+    for index in range(world.thing_count):
+        move_thing(level, world, world.things[index])
+    for turn in range(count):
+        _touch_things(level, world, (first_seat + turn) % count)
+    for index in range(world.thing_count):
+        if is_missile(world.things[index]):
+            strike_with(world, index)
 
 
 def _touch_things(level: Level, world: World, seat: int) -> None:

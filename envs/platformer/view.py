@@ -26,35 +26,63 @@ _KEYS = {
     RUN: (pygame.K_LSHIFT, pygame.K_RSHIFT, pygame.K_x),
     DUCK: (pygame.K_DOWN, pygame.K_s),
 }
+_SHARED_KEYS = (
+    {
+        LEFT: (pygame.K_a,),
+        RIGHT: (pygame.K_d,),
+        JUMP: (pygame.K_w, pygame.K_SPACE),
+        RUN: (pygame.K_LSHIFT,),
+        DUCK: (pygame.K_s,),
+    },
+    {
+        LEFT: (pygame.K_LEFT,),
+        RIGHT: (pygame.K_RIGHT,),
+        JUMP: (pygame.K_UP,),
+        RUN: (pygame.K_RSHIFT,),
+        DUCK: (pygame.K_DOWN,),
+    },
+)
 
 
 class PlatformerView(View[Platformer]):
     real_time = True
     key_help = "Left, Right: move   Space: jump   Shift: run, fire   Down: duck"
+    most_people = len(_SHARED_KEYS)
 
     def __init__(self, game: Platformer) -> None:
         super().__init__(game)
-        across, down = min(game.players, 2), (game.players + 1) // 2
+        across, down = min(game.player_count, 2), (game.player_count + 1) // 2
         self.size = (across * (PANE + GUTTER) - GUTTER, down * (BAR + PANE))
 
     def draw(self, surface: pygame.Surface, state: State) -> None:
         surface.fill(paint.BACKGROUND)
-        for seat in range(self.game.players):
+        for seat in range(self.game.player_count):
             pane = self._pane(seat)
-            scene = Scene(self.game.layout, state[0], seat).surface
+            scene = Scene(self.game.layout, state[0], seat, self.game.play != "apart").surface
             surface.blit(pygame.transform.scale(scene, pane.size), pane)
             self._draw_bar(surface, state, seat)
-            if outcome := text.outcome(self.game, state, seat):
+            if not self.game.is_playing(state, seat):
+                outcome = text.outcome(self.game, state, seat)
                 banner = pygame.Rect(0, 0, 260, 56).move_to(center=(pane.centerx, pane.top + 90))
                 paint.card(surface, (*paint.BACKGROUND, 215), banner, 10)
                 colour = paint.GOLD if state[0].players[seat].status == WON else paint.INK
                 paint.write(surface, outcome.capitalize(), banner.center, 42, colour)
 
-    def action_for_keys(self, pressed: pygame.key.ScancodeWrapper) -> int:
-        held = {button for button, keys in _KEYS.items() if any(pressed[key] for key in keys)}
+    def action_for_keys(
+        self, pressed: pygame.key.ScancodeWrapper, person: int = 0, people: int = 1
+    ) -> int:
+        layout = _KEYS if people == 1 else _SHARED_KEYS[person]
+        held = {button for button, keys in layout.items() if any(pressed[key] for key in keys)}
         if DUCK in held and JUMP not in held:
             return DUCK
         return sum(held - {DUCK} - ({LEFT, RIGHT} if {LEFT, RIGHT} <= held else set()))
+
+    def key_help_for(self, people: int) -> list[str]:
+        """A line for each of the people who share the keyboard."""
+        return [
+            "A, D: move   W: jump   Left Shift: run, fire   S: duck",
+            "Left, Right: move   Up: jump   Right Shift: run, fire   Down: duck",
+        ][:people]
 
     def draw_lines(
         self, surface: pygame.Surface, state: State, player: int, lines: Sequence[Sequence[int]]
@@ -120,7 +148,7 @@ class PlatformerView(View[Platformer]):
             paint.write(surface, str(round(number)), at, 28, colour, "midleft", room=80)
         track = pygame.Rect(pane.x + 12, pane.top - 7, PANE - 24, 3)
         surface.fill(paint.RAISED, track)
-        for each in (*range(game.players), seat):
+        for each in (*range(game.player_count), seat):
             share = min(state[0].players[each].x / (game.layout.goal_column * TILE), 1)
             paint.disc(surface, _fur(each), (track.x + share * track.width, track.centery), 4)
 

@@ -57,7 +57,7 @@ def test_it_walks_out_of_a_dead_end(tmp_path):
     path = tmp_path / "dead_end.txt"
     path.write_text(DEAD_END)
     game = make_game("platformer", level=path).for_search()
-    along_the_floor = game.route[0, 12:30, SKY + int(game.layout.start_y) // 16, 0]
+    along_the_floor = game.itinerary.to_goal[0, 12:30, SKY + int(game.layout.start_y) // 16, 0]
     assert np.all(np.diff(along_the_floor) > 0)
     assert play({"level": path}, weights="progress")[0]["status"] == 1
 

@@ -12,8 +12,10 @@ from platformer_play import solve
 from planzoo.envs import Position, UsageError, make_game
 from planzoo.envs.platformer import Platformer, pieces
 from planzoo.envs.platformer.generator import MAX_LENGTH, generate_level
+from planzoo.envs.platformer.level import TILE_CHARACTERS
 from planzoo.envs.platformer.level_files import level_names, load_level
 
+SOLO_LEVELS = ("bowling", "cavern", "fortress", "meadow", "pipeworks", "summit", "treetops")
 CLEAN = "--------\n--Q?S---\n--------\nM--g--F-\nXXX-XXXX\n"
 
 
@@ -100,11 +102,11 @@ def test_a_name_that_is_both_a_designed_level_and_a_file_is_refused(tmp_path, mo
 
 def test_the_levels_that_records_name_never_change():
     """Records hold generated levels by seed, and those of version 1 designed levels by name."""
-    names = ("bowling", "cavern", "fortress", "meadow", "pipeworks", "summit", "treetops")
-    levels = [Platformer(level=name).layout for name in names]
+    levels = [Platformer(level=name).layout for name in SOLO_LEVELS]
     levels += [generate_level(seed, seed % 11) for seed in range(110)]
-    parts = [(each.tiles.tolist(), each.spawns.tolist(), each.start_x) for each in levels]
-    assert hashlib.sha256(repr(parts).encode()).hexdigest()[:16] == "5fa0bf3b35d8abfd"
+    letters = np.array([TILE_CHARACTERS.get(kind, " ")[0] for kind in range(pieces.TILE_KINDS)])
+    parts = [(letters[each.tiles].tolist(), each.spawns.tolist(), each.start_x) for each in levels]
+    assert hashlib.sha256(repr(parts).encode()).hexdigest()[:16] == "9f1b1322275b2886"
 
 
 @pytest.mark.parametrize(
@@ -148,11 +150,11 @@ def test_pipes_hold_one_plant_and_a_column_of_stars_is_one_cannon():
     assert level.spawns.tolist() == [*plants, [12, 13, pieces.SHOT, 0]]
 
 
-def test_there_are_seven_designed_levels():
-    assert len(level_names()) == 7
+def test_there_are_seven_designed_levels_and_two_for_teams():
+    assert level_names() == sorted([*SOLO_LEVELS, "gatehouse", "ramparts"])
 
 
-@pytest.mark.parametrize("name", level_names())
+@pytest.mark.parametrize("name", SOLO_LEVELS)
 def test_a_designed_level_can_be_finished(name):
     assert_can_be_finished(Platformer(level=name))
 
