@@ -6,8 +6,8 @@ import numpy as np
 
 from planzoo.envs import make_game
 from planzoo.planners import AlphaGo
-from planzoo.planners.guided.mixed_model import TurningGuide
 from planzoo.planners.networks.runtime import torch_threads
+from planzoo.planners.search.leaves.mixed_model import TurnedNetwork
 from planzoo.training.algorithms.alphago.games import samples_of
 from planzoo.training.algorithms.alphago.losses import figures_on
 from planzoo.training.algorithms.alphago.records import read_records
@@ -32,7 +32,7 @@ def main():
     if games is None:
         parser.error("none of these games is held out; give more")
     print(f"{len(games.start):,} held-out games, {len(games.actions):,} moves")
-    all_views = TurningGuide(game, network.supervised, np.random.default_rng(0))
+    all_views = TurnedNetwork(game, network.supervised, np.random.default_rng(0))
     all_views.averages = True
     with torch_threads(1):
         print(f"Supervised policy, eight views: {accuracy(all_views, game, games):.1%}")

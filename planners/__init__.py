@@ -6,10 +6,10 @@ from .bound import BoundAgent
 from .evaluators import Evaluator, NetworkEvaluator, RandomGames
 from .gtp import GTPAgent
 from .gtp_process import EngineError
-from .guided import ActorCritic, AlphaGo, AlphaZero, MuZero
 from .mcts import MCTS, UCT
 from .minimax import AlphaBeta, Expectiminimax, Minimax
 from .networks import Checkpoint, read_checkpoint
+from .neural import ActorCritic, AlphaGo, AlphaZero, MuZero
 from .random_agent import RandomAgent
 from .registry import agent_names, make_agent, register_agent
 from .sb3 import SB3Agent

@@ -1,10 +1,13 @@
 """The interface of every agent, and the plan that it answers with."""
 
+import functools
 import math
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from types import FunctionType
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +15,12 @@ from numpy.typing import NDArray
 from ..envs import CHANCE, Game, Position, UsageError
 from ..envs.adapters.wrapped import position_to_plan
 from ..envs.core.errors import check_seed
+from ..envs.positions import plan_on
 from .bound import BoundAgent
+from .display import plan_html
 from .search_node import SearchNode
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class UnsuitableGameError(UsageError):
@@ -51,6 +58,8 @@ class Plan:
     leaves: int = 0
     depth: int = 0
     """Players' moves that a minimax search looked ahead."""
+    position: Position | None = field(default=None, repr=False)
+    """Where it was made. `Agent.plan` fills it in, so that a notebook can show moves by name."""
 
     @classmethod
     def certain(cls, action: int, actions: int) -> "Plan":
@@ -59,11 +68,42 @@ class Plan:
         policy[action] = 1
         return cls(action=action, policy=policy, action_values=np.full(actions, math.nan))
 
+    def _repr_html_(self) -> str:
+        return plan_html(self)
+
+
+class _Turn:
+    """A lock that an agent's copy gets anew."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Turn, ()
+
+
+def in_turn(method: Method) -> Method:
+    """Threads that share an agent take turns, since a search works in the agent's own arrays."""
+
+    @functools.wraps(method)
+    def call(agent: "Agent", *arguments: Any, **keywords: Any) -> Any:
+        own = vars(agent)
+        with (own.get("_turn") or own.setdefault("_turn", _Turn())).lock:
+            return method(agent, *arguments, **keywords)
+
+    return cast(Method, call)
+
 
 class Agent(ABC):
     """Subclasses write `choose`, and `check` if some games don't suit them."""
 
     name: ClassVar[str] = "agent"
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        for name in ("reset", "lines", "search_tree"):
+            if isinstance(method := vars(cls).get(name), FunctionType):
+                setattr(cls, name, in_turn(method))
 
     def __init__(self, *, seed: int | None = None) -> None:
         self.random = np.random.default_rng(check_seed(seed))
@@ -76,6 +116,7 @@ class Agent(ABC):
     def choose(self, position: Position, stop: threading.Event) -> Plan:
         """Plan for an open position of a game that passed `check`; soon, once `stop` is set."""
 
+    @in_turn
     def plan(self, env: Any, *, stop: threading.Event | None = None) -> Plan:
         """Plan for the player to move in an env or a `Position`, which stays as it is.
 
@@ -86,13 +127,17 @@ class Agent(ABC):
             raise UsageError("the game is over, so there is nothing to plan; call reset() first")
         if position.player == CHANCE:
             raise UsageError("chance is to move; step the position by one of its outcomes first")
+        return plan_on(position, functools.partial(self._checked_choice, stop or _NEVER))
+
+    def _checked_choice(self, stop: threading.Event, position: Position) -> Plan:
         self.check(position.game)
-        plan = self.choose(position, stop or _NEVER)
+        plan = self.choose(position, stop)
         if not isinstance(plan, Plan):
             raise UsageError(
                 f"{type(self).__name__}.choose() must return a Plan, such as "
                 f"Plan.certain(action, position.game.traits.actions), not {plan!r:.40}"
             )
+        vars(plan)["position"] = position
         return plan
 
     def act(self, env: Any) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from ..envs.core.errors import check_int
+from .display import tree_html
 
 Bound: TypeAlias = Literal["none", "at_most", "at_least"]
 
@@ -36,6 +37,9 @@ class SearchNode:
     """In the order searched, where that explains the cutoffs; otherwise the best first."""
     omitted: int = 0
     """Further children that the search has, and that the limit on width left out."""
+
+    def _repr_html_(self) -> str:
+        return tree_html(self)
 
 
 def check_tree_size(depth: int, width: int) -> tuple[int, int]:

@@ -3,7 +3,7 @@ import pytest
 
 from planzoo.envs import UsageError
 from planzoo.planners import make_agent
-from planzoo.planners.tree.storage import new_tree
+from planzoo.planners.search.tree.storage import new_tree
 
 
 @pytest.mark.parametrize("name", fuzzing.PARSERS)

@@ -103,15 +103,15 @@ def imagine(
     `network` is your own class, if the checkpoint was trained with one.
     """
     require_learn_extra("imagine", "matplotlib")
-    from ..planners.guided.learned_model import LearnedModel, Sight
-    from ..planners.guided.search import Search, SearchSettings
+    from ..planners.search.batch import BatchedSearch, SearchSettings
+    from ..planners.search.leaves.learned_model import LearnedModel, Sight
 
     check_int("steps", steps, 1, _MOST_STEPS)
     last = MOST_MOVES if at is None else check_int("at", at, 0, MOST_MOVES) + steps
     environment = open_environment(with_training_settings(game), needs_rules=False)
     found = _checkpoint_for(environment, checkpoint)
     model: MuZeroModel = found.network(network=network)
-    search = Search(LearnedModel(model), SearchSettings.of(found))
+    search = BatchedSearch(LearnedModel(model), SearchSettings.of(found))
     games = [OpenGame(check_int("seed", seed, 0, 2**63 - 1))]
     kept: deque[tuple[Arrays, list[Position]]] = deque(maxlen=steps + 1)
     players: list[int] = []

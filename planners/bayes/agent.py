@@ -2,19 +2,23 @@
 
 import threading
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from ...envs import Game, Position, UsageError
 from ...envs.core.errors import check_bool, check_choice, check_float, check_int
 from ...envs.core.traits import Weights
 from ..agent import Agent, Plan
 from ..budget import Budget, check_seconds
-from ..mcts.agent import DEFAULT_SIMULATIONS, MOST_SIMULATIONS
-from ..search_node import SearchNode
-from .reading import Belief, Reader
-from .search import Search, Settings
+from ..search.searcher import DEFAULT_SIMULATIONS, MOST_SIMULATIONS, Blueprint, Searcher
+from ..search.simulator import Method
+from ..search_node import SearchNode, check_tree_size
+from .beliefs import BAD_RESULTS
+from .parts import BayesianParts, Settings
+from .reading import Belief, BeliefSummary, Reader
 
 _LARGEST = 1e30
+# A simulation adds a node, and one more for each move that it shares with a leaf's rollout.
+_NODES_A_SIMULATION = 2
 
 
 class Bayes(Agent):
@@ -48,9 +52,9 @@ class Bayes(Agent):
             prior_deviation = check_float("prior_deviation", prior_deviation, 1e-6, 1e3)
         self._seconds = check_seconds(seconds)
         self._weights = weights
+        self._simulations = check_int("simulations", simulations, 1, MOST_SIMULATIONS)
+        self._most_bytes = int(check_float("memory_mb", memory_mb, 0.001, 1e6) * 1e6)
         self._settings = Settings(
-            simulations=check_int("simulations", simulations, 1, MOST_SIMULATIONS),
-            most_bytes=int(check_float("memory_mb", memory_mb, 0.001, 1e6) * 1e6),
             observe=check_choice("observe", observe, ("score", "sign")),
             descent=check_choice("descent", descent, ("uct", "sample")),
             exploration=check_float("exploration", exploration, 0, 1e6),
@@ -59,8 +63,8 @@ class Bayes(Agent):
             prior_mean=check_float("prior_mean", prior_mean, -_LARGEST, _LARGEST),
             prior_deviation=prior_deviation,
         )
-        self._search: Search | None = None
-        self._reader: Reader | None = None
+        self._search: Searcher | None = None
+        self._summary: BeliefSummary | None = None
 
     def check(self, game: Game) -> None:
         if game.hides_choices:
@@ -73,16 +77,44 @@ class Bayes(Agent):
         game.traits.weight_vector(self._weights)
 
     def choose(self, position: Position, stop: threading.Event) -> Plan:
-        game, self._reader = position.game, None
-        if self._search is None or self._search.game != game:
-            self._search = None  # frees the old tree before the new one is made
-            self._search = Search(game, self._settings)
-        budget = Budget(self._settings.simulations, self._seconds, stop)
+        game, self._summary = position.game, None
         weights = (
             position.weights if self._weights is None else game.traits.weight_vector(self._weights)
         )
-        self._reader = self._search.run(position, weights, self.random, budget)
-        return self._reader.plan(self.random, budget.spent)
+        if self._search is None or self._search.game != game:
+            self._search = None  # frees the old tree before the new one is made
+            self._search = Searcher(game, self._blueprint(), weights)
+        search = self._search
+        if not search.weighs_by(weights):
+            search.weigh_by(weights)
+        budget = Budget(self._simulations, self._seconds, stop)
+        search.run(position, self.random, budget)
+        parts = cast(BayesianParts, search.blueprint.selection)
+        if parts.beliefs.tallies[BAD_RESULTS]:
+            raise UsageError(f"a result of {game.name} is NaN or infinite; check_game finds where")
+        rollout_after = search.simulators[0].rollout_after
+        reader = Reader(position, search.tree, parts.beliefs, parts.model, rollout_after)
+        plan = reader.plan(self.random, budget.spent)
+        self._summary = BeliefSummary(
+            tree=search.tree,
+            plan=plan,
+            weights=weights,
+            side=position.player,
+            by_value=True,
+            reader=reader,
+        )
+        return plan
+
+    def _blueprint(self) -> Blueprint:
+        parts = BayesianParts(self._settings)
+        return Blueprint(
+            selection=parts,
+            backup=parts.backup,
+            method=Method(guided=self._settings.guided),
+            simulations=self._simulations,
+            most_bytes=self._most_bytes,
+            nodes_a_simulation=_NODES_A_SIMULATION,
+        )
 
     def belief(self, actions: Iterable[int] = ()) -> Belief:
         """About the node that `actions` lead to from the last plan's position, stored or not."""
@@ -98,23 +130,23 @@ class Bayes(Agent):
         return self._last_search().step
 
     def lines(self, count: int) -> list[list[int]]:
-        return self._reader.lines(count) if self._reader else []
+        return self._summary.lines(count) if self._summary else []
 
     def search_tree(self, depth: int, width: int) -> SearchNode | None:
-        return self._reader.search_tree(depth, width) if self._reader else None
+        return self._summary.outline(*check_tree_size(depth, width)) if self._summary else None
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)
-        self._reader = None
+        self._summary = None
 
     def _last_search(self) -> Reader:
-        if self._reader is None:
+        if self._summary is None:
             raise UsageError("bayes has no beliefs yet; call plan() first")
-        return self._reader
+        return self._summary.reader
 
     def __getstate__(self) -> dict[str, Any]:
         # Each plan starts afresh, so a copy plays the same without the tree.
-        return vars(self) | {"_search": None, "_reader": None}
+        return vars(self) | {"_search": None, "_summary": None}
 
 
 def _listed(actions: Iterable[int]) -> list[int]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...envs.compiling import by_reference
 from ..buffers import Column
+from ..search.walk import Walk
 from .gains import gain_table
 
 # The tallies.
@@ -18,7 +19,6 @@ STEP, SQUARED_ERRORS, ERRORS, SHORTEST, LONGEST, ODD_RETURNS, BAD_RESULTS = rang
 
 @by_reference
 class Model(NamedTuple):
-    player: int  # who is planning
     weights: Column
     prior_precision: float  # of the root's score
     prior_mean: float
@@ -31,15 +31,13 @@ class Model(NamedTuple):
     sure_win: float
     samples: bool  # whether the descent samples the beliefs, or follows UCT
     exploration: float
-    guided: bool
-    max_moves: int
 
 
 @by_reference
 class Beliefs(NamedTuple):
     tallies: Column
     gains: Column
-    # By node:
+    # By node, as views of the tree's notes:
     precision: Column  # these two are the evidence on its score from the rollouts through it
     shift: Column
     offset: Column  # these three are its value, given its score
@@ -48,8 +46,8 @@ class Beliefs(NamedTuple):
     length: Column  # the mean of the moves that its rollouts had left
     result: Column  # of a leaf's rollout, or of best play once the node is proven
     proven: Column
-    # By step of the path from the root:
-    nodes: Column
+    # By step of the walk:
+    nodes: Column  # the walk's own, like the next
     edges: Column
     outside_precision: Column  # the prior, and the rollouts that avoid the step's node
     outside_shift: Column
@@ -57,23 +55,16 @@ class Beliefs(NamedTuple):
     beside_shift: Column
 
 
-_BY_NODE = ("precision", "shift", "offset", "slope", "variance", "length", "result")
+BY_NODE = ("precision", "shift", "offset", "slope", "variance", "length", "result", "proven")
 _BY_STEP = ("outside_precision", "outside_shift", "beside_precision", "beside_shift")
-NODE_BYTES = 8 * len(_BY_NODE) + 1
 
 
-def new_beliefs(nodes: int, deepest: int) -> Beliefs:
+def new_beliefs(walk: Walk) -> Beliefs:
     return Beliefs(
         tallies=np.zeros(BAD_RESULTS + 1),
         gains=gain_table(),
-        proven=np.empty(nodes, np.uint8),
-        nodes=np.zeros(deepest + 1, np.int64),
-        edges=np.zeros(deepest + 1, np.int64),
-        **{name: np.empty(nodes) for name in _BY_NODE},
-        **{name: np.zeros(deepest + 1) for name in _BY_STEP},
+        nodes=walk.nodes,
+        edges=walk.edges,
+        **dict(zip(BY_NODE, walk.tree.node_notes.T, strict=True)),
+        **{name: np.zeros(len(walk.nodes)) for name in _BY_STEP},
     )
-
-
-def start_node(beliefs: Beliefs, node: int) -> None:
-    beliefs.precision[node] = beliefs.shift[node] = beliefs.length[node] = 0.0
-    beliefs.proven[node] = 0

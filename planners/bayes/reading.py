@@ -1,24 +1,21 @@
 """Reads a plan, and beliefs about any node, off a finished search."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...envs import Game, Position
-from ...envs.core.game import new_scratch
-from ...envs.core.referee import referee_of
+from ...envs import Position
 from ..agent import Plan
-from ..search_node import SearchNode
-from ..tree.storage import NODES, NONE, ROOT, Tree, child_by_action, edges_of
+from ..search.summary import Summary
+from ..search.tree.storage import NODES, NONE, ROOT, Tree, child_by_action, edge_by_action, edges_of
 from .beliefs import ODD_RETURNS, STEP, Beliefs, Model
 from .gaussians import Gaussian, one_step_away
 from .sampling import DRAWS, draw_values, shortest_interval
 from .scores import score_at
-from .simulation import random_move
 from .values import given_parent, is_won, leaf_gain, side_of
 
 _POLICY_DRAWS = 200
@@ -52,17 +49,25 @@ class _Move(NamedTuple):
     merit: float
     mean: float  # for the chooser
     action: int
+    edge: int
     child: int
     score: _Score
     value: Gaussian
 
 
 class Reader:
+    """`rollout_after` gives the moves of the rollout from the end of a path of edges."""
+
     def __init__(
-        self, game: Game, root: Position, tree: Tree, beliefs: Beliefs, model: Model
+        self,
+        root: Position,
+        tree: Tree,
+        beliefs: Beliefs,
+        model: Model,
+        rollout_after: Callable[[Sequence[int], int], list[int]],
     ) -> None:
-        self._game, self._root, self._tree = game, root, tree
-        self._beliefs, self._model = beliefs, model
+        self._game, self._root, self._tree = root.game, root, tree
+        self._beliefs, self._model, self._rollout_after = beliefs, model, rollout_after
         self.step = float(beliefs.tallies[STEP])
         self._root_score = _Score(*score_at(beliefs, 0))
         self._chosen = NONE
@@ -116,53 +121,48 @@ class Reader:
         draws = draw_values(self._tree, self._beliefs, self._model, node, scores, random)
         return shortest_interval(draws, share)
 
-    def lines(self, count: int) -> list[list[int]]:
-        lines = []
-        for move in self._moves(ROOT, self._root_score)[:count]:
-            line = [move.action]
-            while move.child != NONE and (onward := self._moves(move.child, move.score)):
-                move = onward[0]
-                line += [move.action] * (move.child != NONE)
-            lines.append(line)
-        return lines
+    def merits(self, path: list[int]) -> dict[int, int]:
+        """Of the moves at the end of a path of edges, tried or not."""
+        node, score = self._follow(path)
+        return {move.edge: -rank for rank, move in enumerate(self._moves(node, score))}
 
-    def search_tree(self, depth: int, width: int) -> SearchNode:
-        model = self._model
-
-        def describe(move: _Move, position: Position, gains: list[float]) -> SearchNode:
-            """`gains` has what each move so far earned."""
-            moves = [] if move.child == NONE else self._moves(move.child, move.score)
-            children = []
-            for each in moves[:width] if len(gains) < depth else []:
-                following, rewards = position.step(each.action)
-                gain = 0.0 if model.pays_by_sign else float(rewards[model.player] @ model.weights)
-                children.append(describe(each, following, [*gains, gain]))
-            mean, deviation = self._return(move.child, move.value)
-            return SearchNode(
-                action=move.action if gains else None,
-                mover=position.player,
-                side=model.player,
-                value=mean - sum(gains[:-1]),
-                deviation=deviation,
-                exact=self._is_exact(move.child),
-                visits=self._visits(move.child),
-                children=tuple(children),
-                omitted=len(moves) - len(children) if children else 0,
+    def facts(self, path: list[int]) -> dict[str, Any]:
+        """The fields of the `SearchNode` at the end of a path of edges."""
+        model, position, gains = self._model, self._root, [0.0]
+        for action in self._tree.action[path].tolist():
+            position, rewards = position.step(action)
+            gains.append(0.0 if model.pays_by_sign else rewards[self._root.player] @ model.weights)
+        if path:
+            move = next(
+                each for each in self._moves(*self._follow(path[:-1])) if each.edge == path[-1]
             )
+            node, value = move.child, move.value
+        else:
+            node, value = ROOT, self._value(ROOT, self._root_score)
+        mean, deviation = self._return(node, value)
+        return {
+            "mover": position.player,
+            "value": float(mean - sum(gains[:-1])),
+            "deviation": deviation,
+            "exact": self._is_exact(node),
+            "visits": self._visits(node),
+        }
 
-        score = self._root_score
-        return describe(_Move(0, 0, NONE, ROOT, score, self._value(ROOT, score)), self._root, [])
+    def _follow(self, path: list[int]) -> tuple[int, _Score]:
+        node, score = ROOT, self._root_score
+        for node in self._tree.child[path].tolist():
+            score = self._score(node, score)
+        return node, score
 
     def _moves(self, node: int, score: _Score) -> list[_Move]:
         """The node's moves, tried or not, the best first."""
         tree, beliefs, model = self._tree, self._beliefs, self._model
-        side, edges = side_of(tree, model, node), edges_of(tree, node)
+        side, edges = side_of(tree, node), edges_of(tree, node)
         untried = score.of_child(0, 0)
         untried_value = self._leaf_value(untried, -side, beliefs.length[node] - 1, len(edges))
         moves = []
-        for action, child in zip(
-            tree.action[edges].tolist(), tree.child[edges].tolist(), strict=True
-        ):
+        for edge in edges:
+            action, child = tree.action.item(edge), tree.child.item(edge)
             own = untried if child == NONE else self._score(child, score)
             value = untried_value if child == NONE else self._value(child, own)
             merit = side * value.mean
@@ -172,7 +172,7 @@ class Reader:
                 merit = -math.inf
             elif model.pays_by_sign and value.deviation > 0:
                 merit /= value.deviation
-            moves.append(_Move(merit, side * value.mean, action, child, own, value))
+            moves.append(_Move(merit, side * value.mean, action, edge, child, own, value))
         chosen = self._chosen if node == ROOT else NONE
         return sorted(moves, key=lambda move: (*move[:2], move.action == chosen), reverse=True)
 
@@ -200,17 +200,14 @@ class Reader:
         actions: Sequence[int],
     ) -> Belief:
         """About the unstored node that `actions` lead to from a stored one."""
-        tree, beliefs, game = self._tree, self._beliefs, self._game
+        tree, beliefs = self._tree, self._beliefs
         is_leaf = tree.edge_count[node] == 0
         # A leaf's rollout goes on outside the tree, and tells more about the nodes on its way.
         is_on_rollout = bool(is_leaf and tree.visits[node] == 1)
-        scratch = new_scratch(game, tree.seed[[node]])
+        rollout = self._rollout_after(self._path(way_in), len(actions)) if is_on_rollout else []
         precision, shift = beliefs.precision.item(node), beliefs.shift.item(node)
-        for action in actions:
-            arguments = self._model.guided, position.state, scratch
-            is_on_rollout = (
-                is_on_rollout and referee_of(game).call(random_move, *arguments) == action
-            )
+        for index, action in enumerate(actions):
+            is_on_rollout = is_on_rollout and rollout[index : index + 1] == [action]
             position, _ = position.step(action)
             score = score.of_child(precision, shift) if is_on_rollout else score.of_child(0, 0)
             if precision < 1:
@@ -220,9 +217,16 @@ class Reader:
         else:
             branching = int(tree.edge_count[node])
         length = 0 if position.is_over else max(beliefs.length[node] - len(actions), 1)
-        side = 1.0 if position.player == self._model.player else -1.0
+        side = 1.0 if position.player == self._root.player else -1.0
         value = self._leaf_value(score, side, length, branching)
         return self._belief(score, value, int(is_on_rollout))
+
+    def _path(self, actions: Sequence[int]) -> list[int]:
+        node, path = ROOT, []
+        for action in actions:
+            path.append(edge_by_action(self._tree, node, action))
+            node = self._tree.child[path[-1]]
+        return path
 
     def _belief(self, score: _Score, value: Gaussian, visits: int) -> Belief:
         own = Gaussian(float(score.mean), self.step * math.sqrt(score.variance))
@@ -269,3 +273,14 @@ class Reader:
 
     def _visits(self, node: int) -> int:
         return 0 if node == NONE else int(self._tree.visits[node])
+
+
+@dataclass(kw_only=True, eq=False)
+class BeliefSummary(Summary):
+    reader: Reader
+
+    def merits(self, path: list[int], by_value: bool) -> dict[int, Any]:
+        return self.reader.merits(path)
+
+    def facts(self, path: list[int]) -> dict[str, Any]:
+        return self.reader.facts(path)

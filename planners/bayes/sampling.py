@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..tree.storage import NONE, Tree, edges_of
+from ..search.tree.storage import NONE, Tree, edges_of
 from .beliefs import STEP, Beliefs, Model
 from .values import is_known, side_of, untried_gain
 
@@ -37,7 +37,7 @@ def draw_values(
         if not is_open or tree.visits[node] < least_visits or depth == _DEEPEST:
             means = beliefs.offset[node] + beliefs.slope[node] * scores
             return around(means, beliefs.variance[node])
-        side, children = side_of(tree, model, node), tree.child[edges_of(tree, node)]
+        side, children = side_of(tree, node), tree.child[edges_of(tree, node)]
         best = np.full(len(scores), -math.inf)
         for child in children[children != NONE].tolist():
             kept = 1 / (1 + beliefs.precision[child])

@@ -1,159 +1,174 @@
-"""One simulation of Bayesian search: down the tree by the rules, a rollout, and the update."""
+"""Bayesian search's share of a simulation: which edge to follow, and what a rollout teaches."""
 
 import math
 from typing import NamedTuple
 
 from ...envs import NOBODY, Game
 from ...envs.compiling import by_reference, outlined
-from ...envs.core.game import Rewards, Scratch, State
-from ..buffers import States, clear, copy_state, weigh, whole
-from ..tree.storage import NONE, ROOT, Tree, add_child, edge_by_action, expand
-from .beliefs import BAD_RESULTS, ODD_RETURNS, Beliefs, Model, start_node
-from .descent import select
-from .scores import enter, note_error, observe, observe_afresh
+from ...envs.compiling.parts import call
+from ...envs.core import abilities
+from ...envs.core.randomness import Rng
+from ..buffers import clear, copy_state, whole
+from ..search.leaves.rules import CURRENT, STAGE, Play
+from ..search.selection.by_rule import select_untried
+from ..search.selection.rules import ucb1_bonus
+from ..search.tree.storage import NONE, ROOT, Tree, add_child, edge_by_action, edges_of, has_room
+from ..search.walk import LOGGED, PLAYER, SEED, Walk
+from .beliefs import BAD_RESULTS, ODD_RETURNS, STEP, Beliefs, Model
+from .gaussians import draw
+from .scores import enter, note_error, observe, observe_afresh, score_at
 from .updates import count_rollout, is_time_to_refit, leave, refit
-
-# The slots for states.
-START, CURRENT, TRIAL = range(3)
+from .values import given_parent, side_of, untried_gain
 
 
 @by_reference
-class Worker(NamedTuple):
-    states: States
-    scratch: Scratch
-    returns: Rewards  # since the root
-    unread: Rewards
+class Inference(NamedTuple):
+    beliefs: Beliefs
+    model: Model
+    draw_move: int  # these three are the game's parts
+    mover_after: int
+    note_margin: int
 
 
-def simulate(
-    game: Game, tree: Tree, beliefs: Beliefs, model: Model, worker: Worker, count: int
-) -> tuple[int, bool]:
-    """Run up to `count` simulations. Returns how many ran, and whether more would be no use."""
-    for done in range(count):
-        copy_state(game, worker.states, START, CURRENT)
-        clear(game, worker.returns)
-        depth, moves = _descend(game, tree, beliefs, model, worker)
-        rolls_out = not beliefs.proven[beliefs.nodes[depth]]
-        if rolls_out and not _roll_out(game, tree, beliefs, model, worker, depth, moves):
-            beliefs.tallies[BAD_RESULTS] += 1
-            return done + 1, True
-        for step in range(depth, -1, -1):
-            leave(tree, beliefs, model, step)
-        if rolls_out and is_time_to_refit(tree.visits[ROOT]):
-            refit(tree, beliefs, model)
-        if beliefs.proven[ROOT]:
-            return done + 1, True
-    return count, False
+def mover_after(game: Game, play: Play, action: int) -> int:
+    """The walk's own state stays as it is."""
+    copy_state(game, play.states, CURRENT, STAGE)
+    game.step(play.states[STAGE], action, play.spare)
+    clear(game, play.spare)
+    return whole(game.to_move(play.states[STAGE]))
+
+
+def note_margin(game: Game, play: Play) -> None:
+    play.scratch.probabilities[0] = abilities.margin(game, play.states[CURRENT])
+
+
+# The way down
+
+
+def select(own: Inference, walk: Walk, node: int, step: int) -> int:
+    """A proven edge has nothing left to tell, so none is followed."""
+    tree, beliefs, model = walk.tree, own.beliefs, own.model
+    if step > 0:
+        enter(beliefs, step, walk.edges[step], node)
+        if tree.visits[node] == 1 and _is_untried(tree, node):
+            _hand_down(own, walk, step)
+    if beliefs.proven[node]:
+        tree.proven[walk.edges[step]] = 1
+        return NONE
+    if model.samples and tree.visits[node] > 0:
+        return _select_by_sampling(tree, beliefs, walk.rng, step)
+    # Results spread this far, so `exploration` means what it does on returns in [-1, 1].
+    spread = 1.0 if model.sees_sign else beliefs.tallies[STEP] * math.sqrt(beliefs.length[ROOT])
+    best, best_score = NONE, -math.inf
+    for edge in edges_of(tree, node):
+        if tree.tries[edge] == 0:
+            return select_untried(tree, node, walk.rng)
+        bonus = ucb1_bonus(model.exploration * spread, tree.visits[node], tree.tries[edge])
+        score = -math.inf if tree.proven[edge] else tree.value[edge] + bonus
+        if score > best_score or best == NONE:
+            best, best_score = edge, score
+    return best
+
+
+def _is_untried(tree: Tree, node: int) -> bool:
+    tries = 0
+    for edge in edges_of(tree, node):
+        tries += tree.tries[edge]
+    return tries == 0
+
+
+def _select_by_sampling(tree: Tree, beliefs: Beliefs, rng: Rng, step: int) -> int:
+    """The best move in one joint draw of the children's values."""
+    node = beliefs.nodes[step]
+    side = side_of(tree, node)
+    mean, variance = score_at(beliefs, step)
+    score = draw(rng, mean, variance * beliefs.tallies[STEP] * beliefs.tallies[STEP])
+    best, best_value, untried = NONE, -math.inf, 0
+    for edge in edges_of(tree, node):
+        if tree.child[edge] == NONE:
+            untried += 1
+        elif not tree.proven[edge]:
+            offset, slope, variance = given_parent(beliefs, whole(tree.child[edge]))
+            value = side * draw(rng, offset + slope * score, variance)
+            if value > best_value or best == NONE:
+                best, best_value = edge, value
+    if untried:
+        mean, variance = untried_gain(tree, beliefs, node, untried)
+        if draw(rng, side * score + mean, variance) > best_value or best == NONE:
+            return select_untried(tree, node, rng)
+    return best
 
 
 @outlined
-def random_move(game: Game, guided: bool, state: State, scratch: Scratch) -> int:
-    return game.rollout_action(state, scratch) if guided else game.random_action(state, scratch)
-
-
-@outlined
-def _play(game: Game, state: State, action: int, rewards: Rewards) -> int:
-    """Returns who is next."""
-    game.step(state, action, rewards)
-    return whole(game.to_move(state))
-
-
-def _descend(
-    game: Game, tree: Tree, beliefs: Beliefs, model: Model, worker: Worker
-) -> tuple[int, int]:
-    """Follow edges to a new node. Returns the path's last step, and the moves made."""
-    depth = 0
-    while tree.edge_count[beliefs.nodes[depth]] or _grow(game, tree, beliefs, model, worker, depth):
-        edge = select(tree, beliefs, model, worker.scratch.rng, depth)
-        mover = _play(game, worker.states[CURRENT], whole(tree.action[edge]), worker.returns)
-        is_new = tree.child[edge] == NONE
-        if not _follow(tree, beliefs, depth + 1, edge, mover):
-            return depth, depth + 1  # no room: this move becomes the first of the rollout
-        depth += 1
-        if is_new:
-            break
-    return depth, depth
-
-
-@outlined
-def _follow(tree: Tree, beliefs: Beliefs, step: int, edge: int, mover: int) -> bool:
-    """Extend the path to the edge's child, made if need be, unless the tree is full."""
-    if tree.child[edge] == NONE:
-        if add_child(tree, edge, mover) == NONE:
-            return False
-        start_node(beliefs, whole(tree.child[edge]))
-    enter(beliefs, step, edge, whole(tree.child[edge]))
-    return True
-
-
-def _grow(
-    game: Game, tree: Tree, beliefs: Beliefs, model: Model, worker: Worker, depth: int
-) -> bool:
-    """Give the leaf its edges. Returns whether the descent can go on."""
-    leaf, scratch = beliefs.nodes[depth], worker.scratch
-    if depth + 1 == len(beliefs.nodes):
-        return False
-    count = game.legal_actions(worker.states[CURRENT], scratch.actions)
-    scratch.probabilities[:count] = 1.0
-    if not expand(tree, leaf, scratch.actions, scratch.probabilities, count):
-        return False
-    if depth > 0:
-        _hand_down(game, tree, beliefs, model, worker, depth)
-    return not beliefs.proven[leaf]
-
-
-def _hand_down(
-    game: Game, tree: Tree, beliefs: Beliefs, model: Model, worker: Worker, depth: int
-) -> None:
+def _hand_down(own: Inference, walk: Walk, step: int) -> None:
     """Give a former leaf's rollout to the child that it went through, found by replaying a move.
 
     Rollouts that share moves thus share nodes, which keeps the inference exact.
     """
-    node, rng = beliefs.nodes[depth], worker.scratch.rng
-    copy_state(game, worker.states, CURRENT, TRIAL)
+    tree, beliefs, node, rng = walk.tree, own.beliefs, walk.nodes[step], walk.rng
     resumed, rng[0] = rng[0], tree.seed[node]
-    action = random_move(game, model.guided, worker.states[TRIAL], worker.scratch)
+    action = call(own.draw_move)
     seed, rng[0] = rng[0], resumed
     edge = edge_by_action(tree, node, action)
-    if edge == NONE:  # rules that break their word must not lead outside the arrays
+    if edge == NONE or not has_room(tree, 1, 0):  # broken rules must not lead outside the arrays
         return
-    mover = _play(game, worker.states[TRIAL], whole(action), worker.unread)
+    mover = call(own.mover_after, action)
     beliefs.precision[node] = beliefs.shift[node] = 0.0
-    _follow(tree, beliefs, depth + 1, edge, mover)
+    tree.tries[edge] += 1
+    enter(beliefs, step + 1, edge, add_child(tree, edge, mover))
     length = 0.0 if mover == NOBODY else max(beliefs.length[node] - 1, 1.0)
-    count_rollout(tree, beliefs, model, depth + 1, depth + 1, beliefs.result[node], length)
-    _keep_rollout(tree, beliefs, depth + 1, seed, beliefs.result[node])
-    observe_afresh(beliefs, model, depth + 1)
-    leave(tree, beliefs, model, depth + 1)
+    count_rollout(tree, beliefs, step + 1, step + 1, beliefs.result[node], length)
+    _keep_rollout(tree, beliefs, step + 1, seed, beliefs.result[node])
+    observe_afresh(beliefs, own.model, step + 1)
+    leave(tree, beliefs, own.model, step + 1)
 
 
 def _keep_rollout(tree: Tree, beliefs: Beliefs, step: int, seed: int, result: float) -> None:
     leaf = beliefs.nodes[step]
     tree.seed[leaf], beliefs.result[leaf] = seed, result
-    beliefs.proven[leaf] = int(tree.mover[leaf] == NOBODY)
+    beliefs.proven[leaf] = tree.mover[leaf] == NOBODY
 
 
-def _roll_out(
-    game: Game, tree: Tree, beliefs: Beliefs, model: Model, worker: Worker, depth: int, moves: int
-) -> bool:
-    """Play to the end, and tell the path's last node. False if the result is no number."""
-    state, scratch, node = worker.states[CURRENT], worker.scratch, beliefs.nodes[depth]
-    seed, mover = scratch.rng[0], whole(game.to_move(state))
-    while mover != NOBODY and moves < model.max_moves:
-        action = random_move(game, model.guided, state, scratch)
-        mover = _play(game, state, whole(action), worker.returns)
-        moves += 1
-    result = earned = float(weigh(game, model.weights, worker.returns, model.player))
-    if model.sees_margin and mover == NOBODY:
-        result = game.margin(state) * (1 - 2 * model.player) * _sign(model.weights[0])
+# The way up
+
+
+def back_up(own: Inference, walk: Walk, depth: int, is_exact: int) -> int:
+    """Returns whether more simulations would be no use."""
+    tree, beliefs, model = walk.tree, own.beliefs, own.model
+    if depth > 0 and tree.edge_count[walk.nodes[depth]] == 0:  # or else `select` has entered it
+        enter(beliefs, depth, walk.edges[depth], walk.nodes[depth])
+    has_rolled = not beliefs.proven[walk.nodes[depth]]
+    if has_rolled and not _take_in_rollout(own, walk, depth):
+        beliefs.tallies[BAD_RESULTS] += 1
+        return 1
+    for step in range(depth, -1, -1):
+        if step > 0 and not has_rolled:
+            tree.tries[walk.edges[step]] -= 1
+        leave(tree, beliefs, model, step)
+    if has_rolled and is_time_to_refit(tree.visits[ROOT]):
+        refit(tree, beliefs, model)
+    return whole(beliefs.proven[ROOT] != 0)
+
+
+def _take_in_rollout(own: Inference, walk: Walk, depth: int) -> bool:
+    """Tell the walk's last node. False if the result is no number."""
+    tree, beliefs, model = walk.tree, own.beliefs, own.model
+    node, player, earned = walk.nodes[depth], walk.counts[PLAYER], 0.0
+    for step in range(depth + 1):
+        for objective, weight in enumerate(model.weights):
+            earned += weight * walk.rewards[step, player, objective]
+    result, has_ended = earned, tree.mover[node] == NOBODY
+    if model.sees_margin and (has_ended or walk.onward[0] == 0):
+        call(own.note_margin)
+        result = walk.odds[0] * (1 - 2 * player) * _sign(model.weights[0])
     if not math.isfinite(result):
         return False
     beliefs.tallies[ODD_RETURNS] += earned != model.stake * _sign(result)
     result = _sign(result) if model.sees_sign else result
-    length = 0.0 if tree.mover[node] == NOBODY else max(float(moves - depth), 1.0)
+    length = 0.0 if has_ended else max(float(walk.counts[LOGGED] - depth), 1.0)
     if tree.visits[node] == 0:
-        _keep_rollout(tree, beliefs, depth, seed, result)
-    count_rollout(tree, beliefs, model, 0, depth, result, length)
+        _keep_rollout(tree, beliefs, depth, walk.counts[SEED], result)
+    count_rollout(tree, beliefs, 0, depth, result, length)
     note_error(beliefs, depth, result, length)
     observe(beliefs, model, depth, result, length)
     return True

@@ -3,7 +3,7 @@
 import math
 
 from ...envs.compiling import outlined
-from ..tree.storage import NONE, ROOT, Tree
+from ..search.tree.storage import NONE, ROOT, Tree
 from .beliefs import ERRORS, LONGEST, SHORTEST, SQUARED_ERRORS, STEP, Beliefs, Model
 from .scores import enter, observe_afresh, pass_up
 from .values import revalue, side_of, try_to_prove
@@ -13,7 +13,7 @@ LAST_REFIT = 256
 
 
 def count_rollout(
-    tree: Tree, beliefs: Beliefs, model: Model, first: int, depth: int, result: float, length: float
+    tree: Tree, beliefs: Beliefs, first: int, depth: int, result: float, length: float
 ) -> None:
     """Add a rollout to the plain statistics of the path's steps from `first` to `depth`."""
     beliefs.tallies[SHORTEST] = min(beliefs.tallies[SHORTEST], depth + length)
@@ -23,9 +23,8 @@ def count_rollout(
         tree.visits[node] += 1
         beliefs.length[node] += (depth - step + length - beliefs.length[node]) / tree.visits[node]
         if step > 0:
-            tree.tries[edge] += 1
-            gain = side_of(tree, model, beliefs.nodes[step - 1]) * result
-            tree.value[edge] += (gain - tree.value[edge]) / tree.tries[edge]
+            gain = side_of(tree, beliefs.nodes[step - 1]) * result
+            tree.value[edge] += (gain - tree.value[edge]) / tree.visits[node]
 
 
 @outlined

@@ -8,16 +8,16 @@ import math
 
 from ...envs import NOBODY
 from ...envs.compiling import outlined
-from ..tree.storage import NONE, Tree, edges_of
+from ..search.tree.storage import NONE, ROOT, Tree, edges_of
 from .beliefs import LONGEST, SHORTEST, STEP, Beliefs, Model
 from .gains import gain
 from .gaussians import Line, greater
 from .scores import score_at
 
 
-def side_of(tree: Tree, model: Model, node: int) -> float:
-    """1 at a max node, and -1 at a min node."""
-    return 1.0 if tree.mover[node] == model.player else -1.0
+def side_of(tree: Tree, node: int) -> float:
+    """1 at a max node, where the planner moves, and -1 at a min node."""
+    return 1.0 if tree.mover[node] == tree.mover[ROOT] else -1.0
 
 
 def leaf_gain(beliefs: Beliefs, length: float, branching: int) -> tuple[float, float]:
@@ -59,7 +59,7 @@ def revalue(tree: Tree, beliefs: Beliefs, model: Model, step: int) -> None:
     elif tree.edge_count[node] == 0:
         branching = int(tree.edge_count[beliefs.nodes[max(step - 1, 0)]])
         mean, variance = leaf_gain(beliefs, beliefs.length[node], branching)
-        line = side_of(tree, model, node) * mean, 1.0, variance
+        line = side_of(tree, node) * mean, 1.0, variance
     else:
         line = _best_child(tree, beliefs, model, step)
     beliefs.offset[node], beliefs.slope[node], beliefs.variance[node] = line
@@ -67,7 +67,7 @@ def revalue(tree: Tree, beliefs: Beliefs, model: Model, step: int) -> None:
 
 def _best_child(tree: Tree, beliefs: Beliefs, model: Model, step: int) -> Line:
     node = beliefs.nodes[step]
-    side = side_of(tree, model, node)
+    side = side_of(tree, node)
     score, score_variance = score_at(beliefs, step)
     score_variance *= beliefs.tallies[STEP] * beliefs.tallies[STEP]
     # Until the last line, values are the mover's and the score is measured from its mean.
@@ -99,7 +99,7 @@ def is_won(beliefs: Beliefs, model: Model, node: int, side: float) -> bool:
 
 
 def try_to_prove(tree: Tree, beliefs: Beliefs, model: Model, node: int) -> None:
-    side = side_of(tree, model, node)
+    side = side_of(tree, node)
     best, all_proven, has_win = -math.inf, True, False
     for edge in edges_of(tree, node):
         if tree.proven[edge]:

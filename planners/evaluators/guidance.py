@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from ..tables import EndgameTable, TableAgent, TableSetting, open_table
 from ..tables.lookup import Lookup
 from .interface import Evaluator
 from .settings import EvaluatorSetting, open_policy, open_values
+
+Ranking: TypeAlias = tuple[NDArray[np.intp], NDArray[np.float64]]
+"""Legal actions and their probabilities, the likeliest first."""
 
 DEFAULT_EPSILON = 0.1
 # A guess stays this far inside the bounds, so that a real win outranks it.
@@ -52,45 +55,70 @@ class Guidance:
         agent.random = random
         return agent
 
-    def values(
-        self, positions: Sequence[Position], random: np.random.Generator, loss: float, win: float
-    ) -> list[float]:
+    def judge(
+        self,
+        positions: Sequence[Position],
+        random: np.random.Generator,
+        loss: float,
+        win: float,
+        *,
+        with_policies: bool = False,
+    ) -> tuple[list[float], list[Ranking]]:
+        """The evaluator's values, and if asked its `best_moves` from the same call."""
         assert self.evaluator is not None
-        answers: Any = self.evaluator.values(positions, random)
-        if not _has_length(answers, len(positions)):
-            raise UsageError(f"an evaluator gives one value for each position, not {answers!r}")
-        try:
-            values = [check_float("an evaluator's answer", each, loss, win) for each in answers]
-        except UsageError as error:
-            hint = "it is an expected return, so squash it, say by tanh"
-            raise UsageError(f"{error}: {hint}") from None
-        doubt = _DOUBT * (win - loss if win - loss < math.inf else 1)
-        return [min(max(value, loss + doubt), win - doubt) for value in values]
+        if not with_policies:
+            answers = self.evaluator.values(positions, random)
+            return checked_values(answers, len(positions), loss, win), []
+        policies, answers = self.evaluator.policies_and_values(positions, random)
+        pairs = zip(checked_policies(policies, positions), positions, strict=True)
+        rankings = [_ranking(row, position, self.top_k) for row, position in pairs]
+        return checked_values(answers, len(positions), loss, win), rankings
 
-    def best_moves(self, position: Position) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-        """The `top_k` legal actions and their probabilities, the likeliest first."""
+    def best_moves(self, position: Position) -> Ranking:
+        """The `top_k` legal actions."""
         assert self.policy is not None
-        actions, probabilities = ranked(self.policy, position)
-        return actions[: self.top_k], probabilities[: self.top_k]
+        return ranked(self.policy, position, self.top_k)
 
 
-def ranked(policy: Evaluator, position: Position) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """Weight on illegal actions is dropped; with none left, the legal ones are alike."""
-    count, answer = position.game.traits.actions, policy.policies([position])
+def checked_values(answers: Any, count: int, loss: float, win: float) -> list[float]:
+    if not _has_length(answers, count):
+        raise UsageError(f"an evaluator gives one value for each position, not {answers!r}")
     try:
-        (row,) = np.asarray(answer, np.float64)
-        is_sound = row.shape == (count,) and row.min() >= 0 and math.isfinite(row.sum())
+        values = [check_float("an evaluator's answer", each, loss, win) for each in answers]
+    except UsageError as error:
+        raise UsageError(f"{error}: it is an expected return, so squash it, say by tanh") from None
+    doubt = _DOUBT * (win - loss if win - loss < math.inf else 1)
+    return [min(max(value, loss + doubt), win - doubt) for value in values]
+
+
+def checked_policies(answer: Any, positions: Sequence[Position]) -> NDArray[np.float64]:
+    """As probabilities. Weight on illegal actions is dropped; with none left, all are alike."""
+    game = positions[0].game
+    try:
+        rows = np.asarray(answer, np.float64)
+        is_sound = rows.shape == (len(positions), game.traits.actions)
+        is_sound = is_sound and rows.min() >= 0 and math.isfinite(rows.sum())
     except (TypeError, ValueError):
         is_sound = False
     if not is_sound:
         raise UsageError(
-            f"a policy gives {count} finite numbers of at least 0, one for each action of "
-            f"{position.game.name}; take a softmax of logits"
+            f"a policy gives {game.traits.actions} finite numbers of at least 0, one for each "
+            f"action of {game.name}; take a softmax of logits"
         )
+    masks = np.array([each.action_mask for each in positions])
+    rows = rows * masks
+    rows = np.where(rows.any(axis=1, keepdims=True), rows, masks)
+    return np.asarray(rows / rows.sum(axis=1, keepdims=True))
+
+
+def ranked(policy: Evaluator, position: Position, count: int | None = None) -> Ranking:
+    return _ranking(checked_policies(policy.policies([position]), [position])[0], position, count)
+
+
+def _ranking(probabilities: NDArray[np.float64], position: Position, count: int | None) -> Ranking:
     legal = np.flatnonzero(position.action_mask)
-    shares = row[legal] if row[legal].any() else np.ones(len(legal))
-    order = np.argsort(-shares, kind="stable")
-    return legal[order], shares[order] / shares.sum()
+    best = legal[np.argsort(-probabilities[legal], kind="stable")[:count]]
+    return best, probabilities[best]
 
 
 def _has_length(answers: Any, length: int) -> bool:

@@ -14,7 +14,14 @@ class Evaluator:
     """Subclasses write `values`, `policies` or both. A player is to move in every position."""
 
     batch_size = 1
-    """Above 1, minimax asks for this many siblings at once, though it may then prune some."""
+    """The most positions to ask about at once: in minimax siblings, and in MCTS leaves."""
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        own = vars(cls)
+        if ("values" in own or "policies" in own) and "policies_and_values" not in own:
+            # A parent's single pass would go round the new method.
+            cls.policies_and_values = Evaluator.policies_and_values  # type: ignore[method-assign]
 
     def check(self, game: Game) -> None:
         """Raise `UnsuitableGameError`, with the reason, for a game that this can't judge."""
@@ -27,6 +34,12 @@ class Evaluator:
     def policies(self, positions: Sequence[Position]) -> ArrayLike:
         """A row for each position, in proportion to the probabilities of all the game's actions."""
         raise NotImplementedError
+
+    def policies_and_values(
+        self, positions: Sequence[Position], random: np.random.Generator
+    ) -> tuple[ArrayLike, ArrayLike]:
+        """Asked where a search needs both. Override it too if one pass gives them."""
+        return self.policies(positions), self.values(positions, random)
 
     @property
     def has_values(self) -> bool:

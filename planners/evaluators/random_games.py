@@ -1,15 +1,16 @@
 """Values a position by the mean of random games from it."""
 
+import threading
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...envs import CHANCE, NOBODY, Game, Position
+from ...envs import Position
 from ...envs.core.errors import check_bool, check_int
-from ...envs.core.game import Rewards, Scratch, State, new_scratch
-from ...envs.core.randomness import new_rng
-from ...envs.core.referee import referee_of
+from ...envs.core.randomness import draw_seed
+from ..search.leaves.rollouts import WholeGames
 from .interface import Evaluator
 
 
@@ -24,31 +25,14 @@ class RandomGames(Evaluator):
         return [self._mean_return(position, random) for position in positions]
 
     def _mean_return(self, position: Position, random: np.random.Generator) -> float:
-        game = position.game
-        referee, scratch = referee_of(game), new_scratch(game, new_rng(random))
-        total, moves = referee.new_rewards(), game.traits.max_moves
-        for _ in range(self.games):
-            referee.call(_play_on, position.state, scratch, total, moves, self.guided)
-        mean = float(total[position.player] @ position.weights) / self.games
+        game, kept = position.game, vars(self).setdefault("_kept", threading.local())
+        if not hasattr(kept, "player") or kept.player.game is not game:
+            kept.player = WholeGames(game, self.guided)
+        kept.player.start(position.state, draw_seed(random))
+        total = sum(kept.player.play()[position.player] for _ in range(self.games))
         loss, win = game.traits.return_bounds(position.weights)
+        mean = float(total @ position.weights) / self.games
         return min(max(mean, loss), win)  # rounding can carry it just past them
 
-
-def _play_on(
-    game: Game, state: State, scratch: Scratch, rewards: Rewards, moves: int, guided: bool
-) -> None:
-    if not guided and game.play_out(state, scratch, rewards):
-        return
-    mover = game.to_move(state)
-    while mover != NOBODY and (moves > 0 or mover == CHANCE):
-        if game.has_chance and mover == CHANCE:
-            game.resolve_chance(state, scratch, rewards)
-        else:
-            action = (
-                game.rollout_action(state, scratch)
-                if guided
-                else game.random_action(state, scratch)
-            )
-            game.step(state, action, rewards)
-            moves -= 1
-        mover = game.to_move(state)
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: each for name, each in vars(self).items() if name != "_kept"}

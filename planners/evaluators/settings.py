@@ -5,12 +5,13 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from ...envs import Position, UsageError
+from ...envs.bridges.python_files import python_object
 from ...envs.core.errors import check_keywords
 from ...envs.core.specs import parse_settings
 from ...envs.files.storage import PathLike
 from ..networks import Checkpoint
-from .checkpoint import NetworkEvaluator
 from .interface import Evaluator, PolicyFunction, ValueFunction
+from .networks import NetworkEvaluator
 from .random_games import RandomGames
 
 EvaluatorSetting: TypeAlias = Evaluator | Callable[[Position], Any] | Checkpoint | PathLike | None
@@ -56,7 +57,5 @@ def _read_spec(spec: str) -> Any:
         check_keywords(kind, RandomGames, settings)
         return RandomGames(**settings)
     if kind == "python":
-        from ...envs.bridges.python_files import python_object
-
         return python_object(rest)
     return spec

@@ -3,32 +3,50 @@
 import dataclasses
 import math
 import threading
-from typing import Literal
+from typing import Any, Literal, cast
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ...envs import Game, Position, UsageError
-from ...envs.core.ending import Ending, EndsByAgreement
+from ...envs.core.abilities import Ending, EndsByAgreement
 from ...envs.core.errors import check_float, check_int
+from ...envs.core.randomness import draw_seed
 from ...envs.core.traits import Weights
 from ..agent import Agent, Plan
 from ..budget import Budget, check_seconds
 from ..evaluators import EvaluatorSetting, new_guidance
+from ..search.ending import advised, is_hopeless
+from ..search.plans import read_plan
+from ..search.searcher import DEFAULT_SIMULATIONS, MOST_SIMULATIONS, Blueprint, Searcher, walks_for
+from ..search.selection.simultaneous import AtOnce
+from ..search.summary import Summary, TurnsSummary
+from ..search.tree.storage import restore, used_part
+from ..search.user_rules import RuleSetting
+from ..search.walk import DEEPEST
 from ..search_node import SearchNode, check_tree_size
 from ..tables import TableSetting
-from .ending import advised, is_hopeless
-from .options import DEEPEST
-from .outline import outline
-from .reading import read_plan
-from .search import Limits, Search
+from .choices import check_fit, is_puzzle, tuning_for
 from .settings import Tuning
 
-DEFAULT_SIMULATIONS = 1000
-MOST_SIMULATIONS = 10**9
+_LONGEST_ROLLOUT_SHOWN = 60
 
 
 class MCTS(Agent):
     """Monte Carlo tree search, with the game's own hints and defaults.
 
-    A setting left at None takes the game's default, or else the general one in `Tuning`.
+    A setting left at None takes the game's default, or else the general one. The manual's page
+    "Planners" lists them all.
+
+    Args:
+        simulations, seconds: The budget. Given both, the search stops at the first.
+        selection: `ucb1`, `ucb1_tuned`, `puct`, `thompson`, or a function `(node, move) -> score`.
+        backup: `mean`, `max`, or a function `(values, visits) -> value` of a node's tried moves.
+        evaluator, policy, table: Values and moves from outside the game.
+        simultaneous: `regret_matching`, `exp3`, `decoupled` or `rollout`, where all move at once.
+
+    Raises:
+        UsageError: For a bad setting, or a rule that can't be compiled or gives NaN.
     """
 
     name = "mcts"
@@ -48,10 +66,12 @@ class MCTS(Agent):
         rollout_policy: EvaluatorSetting = None,
         epsilon: float | None = None,
         table: TableSetting = None,
+        selection: RuleSetting | None = None,
+        try_all: bool | None = None,
         exploration: float | None = None,
         rave: float | None = None,
         rescale: str | None = None,
-        backup: str | None = None,
+        backup: RuleSetting | None = None,
         choose_by: str | None = None,
         discount: float | None = None,
         rollout_depth: int | None = None,
@@ -59,6 +79,7 @@ class MCTS(Agent):
         rollouts: int | None = None,
         stage_depth: int | None = None,
         outcomes: str | None = None,
+        simultaneous: str | None = None,
         guided: bool | None = None,
         ordered: bool | None = None,
         solve: bool | None = None,
@@ -74,15 +95,15 @@ class MCTS(Agent):
             simulations = DEFAULT_SIMULATIONS if seconds is None else MOST_SIMULATIONS
         self._seconds = check_seconds(seconds)
         self._weights = weights
-        self._limits = Limits(
-            simulations=check_int("simulations", simulations, 1, MOST_SIMULATIONS),
-            depth=None if depth is None else check_int("depth", depth, 1),
-            threads=check_int("threads", threads, 1, 256),
-            most_bytes=int(check_float("memory_mb", memory_mb, 0.001, 1e6) * 1e6),
-        )
+        self._simulations = check_int("simulations", simulations, 1, MOST_SIMULATIONS)
+        self._depth = None if depth is None else check_int("depth", depth, 1)
+        self._threads = check_int("threads", threads, 1, 256)
+        self._most_bytes = int(check_float("memory_mb", memory_mb, 0.001, 1e6) * 1e6)
         names = (field.name for field in dataclasses.fields(Tuning))
-        self._tuning = {name: given[name] for name in names if given[name] is not None}
-        Tuning(**self._tuning)  # refuses a bad setting now, before any game is known
+        self._given = {name: given[name] for name in names if given[name] is not None}
+        self._tuning = Tuning(**self._given)  # refuses a bad setting now, before any game is known
+        if selection is not None or backup is not None:
+            self._tuning.selection_rule(), self._tuning.backup_rule()
         if table is not None and discount not in (None, 1):
             raise UsageError("a table's values aren't discounted, so leave out table or discount")
         self._guidance = new_guidance(
@@ -93,31 +114,15 @@ class MCTS(Agent):
             epsilon=epsilon,
             table=table,
         )
-        self._search: Search | None = None
+        self._search: Searcher | None = None
+        self._plan: Plan | None = None
         self._stand_in: Agent | None = None  # if it made the last plan
 
     def check(self, game: Game) -> None:
         if self._search is not None and self._search.game is game:
             return  # it has passed, and a move may have only milliseconds
-        simulation_type = self._tuning_for(game).simulation_type
-        if "rollouts" in self._tuning and simulation_type == "regular":
-            raise UsageError("rollouts needs simulation_type=best_of_n or multi")
-        if "stage_depth" in self._tuning and simulation_type != "multi":
-            raise UsageError("stage_depth needs simulation_type=multi")
-        if self._tuning.get("outcomes") == "likeliest" and game.samples_chance:
-            raise self.refuse(game, "outcomes=likeliest needs chance outcomes that can be listed")
-        if self._tuning.get("novelty") and not _is_puzzle(game):
-            raise self.refuse(game, "novelty needs one player and no chance")
-        loss, win = game.traits.return_bounds(game.traits.weight_vector(self._weights))
-        if self._tuning.get("rave") and win - loss == math.inf:
-            raise self.refuse(game, "rave needs bounds on the return; use rave=0")
-        if self._tuning.get("resign") and (win - loss == math.inf or game.player_count < 2):
-            raise self.refuse(game, "resign needs an opponent, and bounds on the return")
-        is_duel = game.player_count == 2 and game.traits.zero_sum and not game.hides_choices
-        if self._guidance.evaluator is not None and not (is_duel or game.player_count == 1):
-            reason = (
-                "an evaluator's one number values only a lone player or a zero-sum pair in turn"
-            )
+        weights = game.traits.weight_vector(self._weights)
+        if reason := check_fit(game, weights, self._tuning_for(game), self._given, self._guidance):
             raise self.refuse(game, reason)
         self._guidance.check(game)
 
@@ -131,81 +136,133 @@ class MCTS(Agent):
             return self._stand_in.choose(position, stop)
         if self._search is None or self._search.game != game:
             known_line = self._rest_of_line(game)
-            self._search = None  # frees the old tree before the new one is made
-            self._search = Search(game, self._tuning_for(game), self._limits, self._guidance)
+            self._set_up(game, weights)
             self._ending(position)  # compiles now, not inside a move's time
-        search = self._search
-        budget = Budget(self._limits.simulations, self._seconds, stop)
-        ending, search.plan = self._ending(position), None
-        search.run(position, weights, self.random, budget, known_line)
-        by_value = search.tuning.choose_by == "value"
-        plan = self._qualified(
-            read_plan(game, search.tree, search.valuation, by_value, budget.spent)
-        )
+        assert self._search is not None
+        if not self._search.weighs_by(weights):
+            self._search.weigh_by(weights)
+        budget = Budget(self._simulations, self._seconds, stop)
+        ending, self._plan = self._ending(position), None
+        self._search.run(position, self.random, budget, draw_seed(self.random), known_line)
+        plan, valuation = self._read_plan(position, budget.spent), self._search.valuation
         if ending is not None:
-            plan = advised(game, plan, position.player, ending, search.valuation)
-        if search.tuning.resign and is_hopeless(plan, search.valuation, search.tuning.resign):
+            plan = advised(game, plan, position.player, ending, valuation)
+        if self._tuning.resign and is_hopeless(plan, valuation, self._tuning.resign):
             plan = dataclasses.replace(plan, resigns=True)
-        search.plan = plan
+        self._plan = plan
         return plan
 
+    def _set_up(self, game: Game, weights: NDArray[np.float64]) -> None:
+        self._search = self._plan = None  # frees the old tree before the new one is made
+        tuning = self._tuning = self._tuning_for(game)
+        walks = walks_for(game, self._guidance, self._simulations, self._threads)
+        walks = 1 if tuning.novelty else walks
+        blueprint = Blueprint(
+            **tuning.parts(game, self._depth, walks > 1 and self._guidance.calls_python),
+            guidance=self._guidance,
+            simulations=self._simulations,
+            most_bytes=self._most_bytes,
+            walks=walks,
+        )
+        self._search = Searcher(game, blueprint, weights)
+
+    def _tuning_for(self, game: Game) -> Tuning:
+        return tuning_for(game, self._given, self._guidance)
+
     def _ending(self, position: Position) -> Ending | None:
-        assert self._search is not None
         game = position.game
-        if self._search.tuning.settle and isinstance(game, EndsByAgreement):
-            return game.ending(position.state)
+        if self._tuning.settle and hasattr(game, "ending"):
+            return cast(EndsByAgreement, game).ending(position.state)
         return None
 
-    def _qualified(self, plan: Plan) -> Plan:
-        """Without what guidance keeps the tree from knowing."""
+    def _read_plan(self, position: Position, simulations: int) -> Plan:
+        search = self._search
+        assert search is not None
+        if isinstance(selection := search.blueprint.selection, AtOnce):
+            plan = selection.plan(search.tree, search.valuation, position.player, self.random)
+            return dataclasses.replace(plan, simulations=simulations)
+        by_value = self._tuning.choose_by == "value"
+        plan = read_plan(search.game, search.tree, search.valuation, by_value, simulations)
         if self._guidance.top_k is not None:
             plan = dataclasses.replace(plan, exact=False)
-        if self._guidance.evaluator is not None and len(plan.objectives) > 1 and not plan.exact:
+        # An evaluator or a user's backup gives one number, which can't be split by objective.
+        is_summed = self._guidance.evaluator is not None or self._tuning.backup not in (
+            "mean",
+            "max",
+        )
+        if is_summed and len(plan.objectives) > 1 and not plan.exact:
             plan = dataclasses.replace(plan, objectives=dict.fromkeys(plan.objectives, math.nan))
         return plan
 
     def _rest_of_line(self, game: Game) -> list[int]:
         """Another library's live env is a new game at each move, so only a line can be kept."""
         old = self._search
-        if old is None or not (old.tuning.novelty and old.tuning.reuse):
+        if old is None or not (self._tuning.novelty and self._tuning.reuse):
             return []
-        is_sequel = old.game.name == game.name and _is_puzzle(game)
-        return [move for line in old.lines(1, DEEPEST) for move in line[1:]] if is_sequel else []
+        is_sequel = old.game.name == game.name and is_puzzle(game)
+        return [move for line in self._lines(1, DEEPEST) for move in line[1:]] if is_sequel else []
 
     def lines(self, count: int) -> list[list[int]]:
-        planner = self._stand_in or self._search
-        return planner.lines(count) if planner else []
+        if self._stand_in is not None:
+            return self._stand_in.lines(count)
+        return self._lines(count, _LONGEST_ROLLOUT_SHOWN)
+
+    def _lines(self, count: int, longest_rollout: int) -> list[list[int]]:
+        search, summary, tuning = self._search, self._summary(), self._tuning
+        if search is None or summary is None:
+            return []
+        if tuning.backup != "max" or not tuning.guided or search.game.samples_chance:
+            return summary.lines(count)
+        moves, simulator = min(tuning.rollout_depth, longest_rollout), search.simulators[0]
+        return [
+            summary.line(path) + simulator.rollout_after(path, moves)
+            for path in summary.paths(count)
+        ]
 
     def search_tree(self, depth: int, width: int) -> SearchNode | None:
         depth, width = check_tree_size(depth, width)
         if self._stand_in is not None:
             return self._stand_in.search_tree(depth, width)
-        search, guidance = self._search, self._guidance
-        if search is None or search.plan is None:
+        return summary.outline(depth, width) if (summary := self._summary()) else None
+
+    def _summary(self) -> Summary | None:
+        search = self._search
+        if search is None or search.root is None or self._plan is None:
             return None
-        has_priors, proves = guidance.policy is not None, guidance.top_k is None
-        return outline(search.tree, search.valuation, search.plan, depth, width, has_priors, proves)
+        return (TurnsSummary if search.valuation.by_turns else Summary)(
+            tree=search.tree,
+            plan=self._plan,
+            weights=search.valuation.weights,
+            side=search.root.player,
+            by_value=self._tuning.choose_by == "value",
+            has_priors=self._guidance.policy is not None,
+            proves=self._guidance.top_k is None,
+        )
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)
-        self._stand_in = None
+        self._stand_in = self._plan = None
         if self._search is not None:
-            self._search.forget()
+            self._search.root = None
 
-    def _tuning_for(self, game: Game) -> Tuning:
-        # In a puzzle the best return seen can be had again, so the mean only misleads.
-        general = {"backup": "max", "choose_by": "value"} if _is_puzzle(game) else {}
-        defaults = {**general, **game.traits.search_defaults}
-        if self._guidance.evaluator is not None and self._guidance.rollout_policy is None:
-            # The evaluator takes the rollouts' place, and RAVE has nothing to learn from.
-            defaults["rollout_depth"] = 0
-            if defaults.pop("rave", 0):
-                defaults.pop("exploration", None)
-        return Tuning(**{**defaults, **self._tuning})
+    def __getstate__(self) -> dict[str, Any]:
+        """With the used part of the tree, so that a copy goes on as the original would."""
+        search = self._search
+        if search is None or search.root is None:
+            return vars(self) | {"_search": None}
+        return vars(self) | {
+            "_search": (search.root, search.valuation.weights, used_part(search.tree))
+        }
 
-
-def _is_puzzle(game: Game) -> bool:
-    return game.player_count == 1 and not game.has_chance
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if state["_search"] is not None:
+            root, weights, columns = state["_search"]
+            self._set_up(root.game, weights)
+            assert self._search is not None
+            restore(self._search.tree, columns)
+            self._search.root, self._plan = root, state["_plan"]
+            self._search.simulators[0].start(root.state, root.player, 0, 0)
 
 
 class UCT(MCTS):

@@ -35,7 +35,7 @@ class Adviser:
         stack, options, history = self._stack, self._options, self._history(ply)
         if history not in self._values:
             positions = [self._position(ply), *self._later_siblings(ply)]
-            values = self._guidance.values(positions, self._random, options.loss, options.win)
+            values, _ = self._guidance.judge(positions, self._random, options.loss, options.win)
             self._values = dict(zip((each.history for each in positions), values, strict=True))
         value = self._values.pop(history)
         stack.value[ply] = value if stack.mover[ply] == options.player else -value

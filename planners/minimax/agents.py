@@ -71,7 +71,7 @@ class _DepthFirst(Agent):
             return stand_in.choose(position, stop)
         plan, nodes = None, self._node_budget(game)
         if self._search is None or self._search.game != game:
-            self._search = Search(game, self._method, nodes)
+            self._search = Search(game, self._method, nodes, weights)
         search, depth = self._search, min(self._depth or DEEPEST, game.traits.max_moves)
         may_skip = self._method.pruning or self._method.transpositions or guidance.table is not None
         if self._must_finish and not may_skip:

@@ -6,6 +6,7 @@ A frame is opened, pushes its children one at a time, absorbs each one's value, 
 import math
 
 from ...envs import CHANCE, NOBODY, Game
+from ...envs.core import abilities
 from ...envs.core.randomness import mix
 from ..buffers import Workspace, clear, copy_state, weigh, whole
 from ..tables.lookup import MISSING, Lookup, gain_for, look_up, value_for
@@ -110,7 +111,7 @@ def _guess(game: Game, options: Options, stack: Stack, space: Workspace, ply: in
     if options.asks_value and stack.mover[ply] != CHANCE:
         return NEEDS_VALUE
     clear(game, space.rewards)
-    game.evaluate(space.states[ply], space.rewards)
+    abilities.evaluate(game, space.states[ply], space.rewards)
     value = weigh(game, options.weights, space.rewards, options.player)
     stack.value[ply] = min(max(value, options.loss), options.win)
     for objective in range(game.objective_count):
@@ -133,7 +134,7 @@ def _list_children(
         stack.first_action[ply] = first
         if options.orders:
             shares[:count] = 1.0
-            game.rate_actions(state, actions[:count], shares[:count])
+            abilities.rate_actions(game, state, actions[:count], shares[:count])
             for index in range(count):
                 action = int(actions[index])
                 shares[index] *= math.inf if action == first else stack.cutoffs[mover, action]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ...envs import Game, Position
 from ...envs.compiling import is_compiled, specialise
+from ...envs.core import abilities
 from ...envs.core.game import new_scratch
 from ...envs.core.randomness import mix, new_rng
 from ...envs.core.referee import referee_of
@@ -50,7 +51,9 @@ class Method:
 
 
 class Search:
-    def __init__(self, game: Game, method: Method, nodes: int) -> None:
+    def __init__(
+        self, game: Game, method: Method, nodes: int, weights: NDArray[np.float64]
+    ) -> None:
         self.game, self._method = game, method
         keys = game.traits.keys if method.transpositions else "none"
         slots = min(2 * nodes, MOST_TABLE_SLOTS)
@@ -66,16 +69,23 @@ class Search:
         )
         self._options = self._new_options(0, game.traits.weight_vector())
         self._buffers = for_kernels(game, self._stack), for_kernels(game, self._known), self._space
-        table = None if method.guidance.table is None else no_table()
-        self._search = specialise(
-            search, game.for_search(), self._options, *self._buffers, table, 0, release_gil=True
-        )
+        self._aim(weights)
         self._outline: Outline | None = None
+
+    def _aim(self, weights: NDArray[np.float64]) -> None:
+        """The game's hints may follow the weights."""
+        game, self._aimed_at = abilities.for_search(self.game, weights), weights.tolist()
+        table = None if self._method.guidance.table is None else no_table()
+        self._search = specialise(
+            search, game, self._options, *self._buffers, table, 0, release_gil=True
+        )
 
     def begin(
         self, position: Position, weights: NDArray[np.float64], random: np.random.Generator
     ) -> None:
         stack, guidance = self._stack, self._method.guidance
+        if weights.tolist() != self._aimed_at:
+            self._aim(weights)
         self._position, self._random = position, random
         self._first_draw = random.bit_generator.state
         self._passes: list[int] = []

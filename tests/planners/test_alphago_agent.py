@@ -7,12 +7,12 @@ import pytest
 
 from planzoo.arena import play_match
 from planzoo.envs import Position, UsageError, make_game
-from planzoo.envs.go.course import Course, Move, Setup
+from planzoo.envs.go.replay import Move, Replay, Setup
 from planzoo.planners import AlphaGo, UnsuitableGameError, make_agent
-from planzoo.planners.guided.mixed_model import TurningGuide
 from planzoo.planners.networks import read_checkpoint
 from planzoo.planners.networks.checkpoints import SHIPPED
-from planzoo.planners.tree.storage import NODES, NONE, edges_of
+from planzoo.planners.search.leaves.mixed_model import TurnedNetwork
+from planzoo.planners.search.tree.storage import NODES, NONE, edges_of
 from planzoo.training.algorithms.alphago.losses import figures_on
 from planzoo.training.algorithms.alphago.records import read_records
 
@@ -73,7 +73,7 @@ def test_it_resigns_only_if_asked_to():
 def test_every_view_of_the_board_is_turned_back():
     position, network = play("C3 D6 G4"), read_checkpoint(SHIPPED / "alphago-go").network()
     seen = [position.observation[np.newaxis]], position.action_mask[np.newaxis]
-    guide = TurningGuide(GO, network, np.random.default_rng(0))
+    guide = TurnedNetwork(GO, network, np.random.default_rng(0))
     views = {each.tobytes(): each for each in (guide.evaluate(*seen)[0] for _ in range(60))}
     assert len(views) == 8
     guide.averages = True
@@ -90,22 +90,19 @@ def test_the_tree_below_the_moves_played_is_kept(spec):
     reached = start.after(agent.lines(1)[0][:2])
     plan = agent.plan(reached)
     assert plan.visits.sum() > plan.simulations == 300
-    forest = agent._search.forest
-    for node in range(forest.tree.counters[NODES]):
-        edges = [edge for edge in edges_of(forest.tree, node) if forest.tree.child[edge] != NONE]
-        children = forest.tree.child[edges]
-        assert forest.edge[children].tolist() == edges
-        assert (forest.parent[children] == node).all()
-        assert not edges or forest.tree.visits[children].sum() + 1 == forest.tree.visits[node]
+    tree = agent._search.tree
+    for node in range(tree.counters[NODES]):
+        edges = [edge for edge in edges_of(tree, node) if tree.child[edge] != NONE]
+        assert not edges or tree.visits[tree.child[edges]].sum() + 1 == tree.visits[node]
 
 
 def test_a_history_that_hides_set_up_stones_keeps_no_tree():
-    agent, course = AlphaGo(simulations=200, seed=0), Course(GO, [Move(0, 40), Move(1, 47)])
-    agent.plan(course.position())
+    agent, replay = AlphaGo(simulations=200, seed=0), Replay(GO, [Move(0, 40), Move(1, 47)])
+    agent.plan(replay.position())
     own, reply = agent.lines(1)[0][:2]
     for step in (Move(0, own), Setup(white=(0,)), Move(1, reply)):
-        course.take(step)
-    assert agent.plan(course.position()).visits.sum() == 200
+        replay.take(step)
+    assert agent.plan(replay.position()).visits.sum() == 200
 
 
 def test_a_seed_fixes_the_plan():

@@ -4,10 +4,10 @@ import copy
 import itertools
 import math
 import pickle
-import sys
 import threading
 from dataclasses import dataclass, field
 
+import fresh_process
 import numpy as np
 import pytest
 from toy_games import PythonGraph, graph, move, random_graph, solve
@@ -226,21 +226,25 @@ def test_the_fitted_step_and_the_values_follow_the_games_scale():
 
 def test_a_simulations_work_follows_its_path_and_not_the_tree():
     """Counts the lines of Python that a simulation runs, early and late in one search."""
-    lines, marks = itertools.count(), []
+    source = """
+        import itertools, sys
+        from planzoo.envs import Position, make_game
+        from planzoo.planners import Bayes
 
-    def count(frame, event, argument):
-        next(lines)
-        if event == "call" and frame.f_code.co_name == "_descend":
-            marks.append(next(lines))
-        return count
+        lines, start = itertools.count(), Position(make_game("random_tree:branching=4,depth=8"))
 
-    before = sys.gettrace()
-    sys.settrace(count)
-    try:
-        Bayes(simulations=1500, descent="uct", seed=0).plan(Position(WatchedTree(4, 8, 0)))
-    finally:
-        sys.settrace(before)
-    work = np.diff(marks)
+        def count(frame, event, argument):
+            next(lines)
+            if event == "call" and frame.f_code.co_name == "_reach_leaf":
+                print(next(lines))
+            return count
+
+        sys.settrace(count)
+        Bayes(simulations=1500, descent="uct", seed=0).plan(start)
+    """
+    work = np.diff(
+        [int(each) for each in fresh_process.run(source, NUMBA_DISABLE_JIT=1)[0].split()]
+    )
     assert len(work) == 1499
     assert work[-30:].mean() < 2.5 * work[33:63].mean()  # in a tree 30 times the size
 

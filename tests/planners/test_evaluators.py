@@ -160,6 +160,62 @@ def test_siblings_are_valued_in_batches_with_the_same_result():
     assert sizes == [7] * 72
 
 
+class Counted(Evaluator):
+    batch_size = 16
+
+    def __init__(self):
+        self.valued, self.rated, self.sizes = [], [], []
+
+    def values(self, positions, random):
+        self.valued += [each.history for each in positions]
+        self.sizes.append(len(positions))
+        return [likes_the_centre(each) / 2 for each in positions]
+
+    def policies(self, positions):
+        self.rated += [each.history for each in positions]
+        return np.ones((len(positions), 9))
+
+
+@pytest.mark.parametrize("depth", [None, 2])
+def test_mcts_asks_in_batches_and_about_each_position_once(depth):
+    evaluator = Counted()
+    agent = MCTS(simulations=600, depth=depth, evaluator=evaluator, seed=0)
+    plan = agent.plan(TICTACTOE)
+    assert (plan.action, plan.simulations, plan.visits.sum()) == (4, 600, 600)
+    if depth is None:
+        agent.plan(TICTACTOE.after([4, 0]))  # whose kept nodes have been asked about
+    assert len(set(evaluator.valued)) == len(evaluator.valued) > 60
+    assert len(set(evaluator.rated)) == len(evaluator.rated)
+    assert 3 < np.mean(evaluator.sizes) <= 16
+
+
+def test_batches_leave_mcts_sound_and_fixed_by_its_seed():
+    for moves, values in list(open_positions().items())[::150]:
+        one, other = (MCTS(simulations=3000, evaluator=Counted(), seed=1) for _ in range(2))
+        if len(moves) >= 4:
+            plan = one.plan(TICTACTOE.after(moves))
+            assert (plan.exact, plan.value) == (True, max(values.values()))
+            assert plan.visits.tolist() == other.plan(TICTACTOE.after(moves)).visits.tolist()
+
+
+def test_an_evaluator_that_draws_is_asked_again():
+    plan = MCTS(depth=1, simulations=3000, evaluator=RandomGames(1), seed=0).plan(TICTACTOE)
+    assert (plan.action, plan.value) == (4, pytest.approx(0.5, abs=0.1))
+
+
+def test_an_evaluators_own_error_gets_out_and_the_agent_goes_on():
+    def fails_once(position):
+        if not failures:
+            failures.append(position)
+            raise KeyboardInterrupt
+        return 0
+
+    failures, agent = [], MCTS(simulations=50, evaluator=fails_once)
+    with pytest.raises(KeyboardInterrupt):
+        agent.plan(TICTACTOE)
+    assert agent.plan(TICTACTOE).visits.sum() == 50
+
+
 def test_mcts_tries_a_policys_favourite_first():
     agents = (MCTS(simulations=1, policy=likes(7), seed=seed) for seed in range(10))
     assert {agent.act(TICTACTOE) for agent in agents} == {7}

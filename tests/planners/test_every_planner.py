@@ -4,12 +4,14 @@ import math
 import pickle
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import fresh_process
 import numpy as np
 import pettingzoo
 import pytest
 from pettingzoo.utils import wrappers
+from tictactoe_oracle import open_positions
 from toy_games import Graph, PythonGraph, chance, graph, move
 
 from planzoo.envs import Position, UsageError, make_game
@@ -262,3 +264,18 @@ def test_an_agent_that_returns_a_bare_action_is_told_what_to_return():
 
     with pytest.raises(UsageError, match=r"Hasty.choose\(\) must return a Plan"):
         Hasty().act(Position(make_game("tictactoe")))
+
+
+@pytest.mark.parametrize("spec", ["alphabeta", "mcts:simulations=100000", "table", "bayes"])
+def test_threads_that_share_an_agent_get_right_answers(spec):
+    solved = [each for each in open_positions().items() if len(each[0]) == 6][::10]
+    start, agent = Position(make_game("tictactoe")), make_agent(spec, seed=0)
+
+    def value(moves):
+        plan = agent.plan(start.after(moves))
+        agent.lines(2), agent.search_tree(1, 2), agent.reset()
+        return plan.value
+
+    with ThreadPoolExecutor(4) as pool:
+        values = list(pool.map(value, [moves for moves, _ in solved]))
+    assert values == [max(each.values()) for _, each in solved]

@@ -11,7 +11,7 @@ from toy_games import PythonGraph, chance, graph, move, random_graph, solve
 from planzoo.arena import play_match
 from planzoo.envs import Position, make_game
 from planzoo.planners import MCTS, UCT, UnsuitableGameError
-from planzoo.planners.tree.storage import EDGES, NODES, NONE, ROOT, edges_of
+from planzoo.planners.search.tree.storage import EDGES, NODES, NONE, ROOT, edges_of
 
 TICTACTOE = Position(make_game("tictactoe"))
 GO = Position(make_game("go", board_size=5))
@@ -183,7 +183,7 @@ def test_the_subtree_is_kept_between_moves(start):
         position, node = position.after([tree.action[edge]]), tree.child[edge]
     kept = subtree_statistics(tree, node)
     twin = copy.deepcopy(agent)
-    twin._search._move_root(position, position.weights, seed=0)
+    twin._search.move_root(position, seed=0)
     assert subtree_statistics(twin._search.tree, ROOT) == kept
     assert agent.plan(position).visits.sum() == 5000 + kept[0] - 1
 
@@ -251,10 +251,11 @@ def test_rave_credits_a_move_with_its_later_uses():
     for _ in range(20):
         agent.reset()
         plan, tree = agent.plan(Position(game)), agent._search.tree
-        credited = np.flatnonzero(tree.rave_visits[:4]).tolist()
+        visits, means = tree.edge_notes
+        credited = np.flatnonzero(visits[:4]).tolist()
         assert plan.action in credited
         assert (3 in credited) == (plan.value == 0.5)
-        assert set(tree.rave_value[credited]) == {plan.value}
+        assert set(means[credited]) == {plan.value}
 
 
 def test_gos_own_defaults_beat_uct_with_ten_times_the_simulations():
@@ -331,4 +332,5 @@ def test_a_game_that_others_can_end_unseen_is_valued_for_the_planner():
 
     goes_on = move(1, (0, move(0, (0, move(1, 1, 1)), (0, move(1, -1, -1)))), 0)
     position = Position(graph(move(0, (0, goes_on)), kind=Hidden, with_chance=False))
-    assert min(MCTS(simulations=300, seed=seed).plan(position).value for seed in range(12)) > 0.35
+    agents = (MCTS(simulations=300, simultaneous="rollout", seed=seed) for seed in range(12))
+    assert min(agent.plan(position).value for agent in agents) > 0.35

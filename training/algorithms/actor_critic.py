@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...planners.guided.actor_critic import unfit_for_actor_critic
-from ...planners.guided.rules_model import RulesModel
-from ...planners.guided.search import Search, SearchSettings, at_temperature
-from ...planners.guided.waves import Findings
 from ...planners.networks.actor_critic import ActorAndCritic
 from ...planners.networks.network import log_policy
+from ...planners.neural.actor_critic import unfit_for_actor_critic
+from ...planners.search.batch import BatchedSearch, SearchSettings, at_temperature
+from ...planners.search.findings import Findings
+from ...planners.search.leaves.rules_model import RulesModel
 from ..playing.environments import Environment
 from ..playing.episodes import ENDED
 from ..selfplay.learner import Actor, Learner, Losses, Roots
@@ -24,7 +24,10 @@ from ..selfplay.replay import Replay, Rows
 
 
 def _act(
-    network: ActorAndCritic, search: Search | None, roots: Roots, random: np.random.Generator | None
+    network: ActorAndCritic,
+    search: BatchedSearch | None,
+    roots: Roots,
+    random: np.random.Generator | None,
 ) -> Findings:
     """In self-play it samples the policy. A search only supplies the critic's targets, and they
     are remembered where other learners keep their policy's: NaN for an action that has none."""
@@ -53,8 +56,8 @@ class ActorCriticLearner(Learner):
         assert self.environment.game is not None
         if not search.simulations:
             return functools.partial(_act, network, None)
-        model = RulesModel(self.environment.game, network)
-        return functools.partial(_act, network, Search(model, search, capacity))
+        model = RulesModel.of_network(self.environment.game, network)
+        return functools.partial(_act, network, BatchedSearch(model, search, capacity))
 
     def losses(
         self, network: ActorAndCritic, replay: Replay, rows: Rows, random: np.random.Generator

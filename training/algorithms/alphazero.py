@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ...planners.guided.rules_model import RulesModel, unfit_for_rules_search
-from ...planners.guided.search import Search, SearchSettings
 from ...planners.networks.network import log_policy
 from ...planners.networks.policy_value import PolicyValue
+from ...planners.search.batch import BatchedSearch, SearchSettings
+from ...planners.search.leaves.rules_model import RulesModel, unfit_for_rules_search
 from ..playing.environments import Environment
 from ..selfplay.learner import Actor, Learner, Losses, cross_entropy
 from ..selfplay.recipe import Recipe
@@ -25,7 +25,9 @@ class AlphaZeroLearner(Learner):
 
     def actor(self, network: Any, search: SearchSettings, capacity: int) -> Actor:
         assert self.environment.game is not None
-        searches = Search(RulesModel(self.environment.game, network), search, capacity)
+        searches = BatchedSearch(
+            RulesModel.of_network(self.environment.game, network), search, capacity
+        )
         return lambda roots, random: searches.run(roots.positions(), len(roots.masks), random)
 
     def losses(

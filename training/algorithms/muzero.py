@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...planners.guided.learned_model import LearnedModel, Sight
-from ...planners.guided.rules_model import unfit_players
-from ...planners.guided.search import Search, SearchSettings
 from ...planners.networks.muzero import GAME_OVER, MuZeroModel, Step
 from ...planners.networks.network import log_policy
+from ...planners.search.batch import BatchedSearch, SearchSettings
+from ...planners.search.leaves.learned_model import LearnedModel, Sight
+from ...planners.search.leaves.model import unfit_players
 from ..playing.environments import Environment
 from ..playing.episodes import PLAYING
 from ..selfplay.learner import Actor, Learner, Losses, cross_entropy
@@ -65,7 +65,7 @@ class MuZeroLearner(Learner):
         return None if game is None or game.hides_choices else unfit_players(game)
 
     def actor(self, network: Any, search: SearchSettings, capacity: int) -> Actor:
-        searches = Search(LearnedModel(network), search, capacity)
+        searches = BatchedSearch(LearnedModel(network), search, capacity)
         return lambda roots, random: searches.run(Sight(*roots[:2]), len(roots.masks), random)
 
     def losses(

@@ -11,9 +11,9 @@ from typing import Any
 from ...envs import Game, game_names, make_game
 from ...envs.core.specs import parse_settings, split_spec
 from ...envs.registry import game_factory
-from ...planners.guided.rules_model import unfit_for_rules_search
 from ...planners.networks.design import board_of
 from ...planners.networks.inputs import BOARD, IMAGE, Reader, has_planes_first
+from ...planners.search.leaves.rules_model import unfit_for_rules_search
 from ..playing.environments import Environment
 from ..selfplay.recipe import Recipe
 

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ...envs import Position
-from ...planners.guided.search import SearchSettings
-from ...planners.guided.waves import Findings
 from ...planners.networks import Design
 from ...planners.networks.inputs import Arrays
 from ...planners.networks.network import Network
+from ...planners.search.batch import SearchSettings
+from ...planners.search.findings import Findings
 from ..playing.environments import Environment
 from ..playing.episodes import Episodes, Turn
 from ..playing.symmetries import Symmetries

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from ...envs import UsageError
 from ...envs.core.errors import check_bool, check_float, check_int
-from ...planners.guided.search import SearchSettings
 from ...planners.networks import Design
 from ...planners.networks.design import LEAST_LIMIT, MOST_LIMIT
 from ...planners.networks.factories import Factory, bounds_of, name_of
 from ...planners.networks.inputs import Reader
+from ...planners.search.batch import SearchSettings
 from ..playing.environments import Environment
 
 _BINS = 61

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...planners.guided.search import at_temperature
 from ...planners.networks import Design
 from ...planners.networks.checkpoints import Tensors
 from ...planners.networks.factories import Factory, new_network
 from ...planners.networks.inputs import Arrays, as_batch
 from ...planners.networks.runtime import torch_threads, worker_device
+from ...planners.search.batch import at_temperature
 from ..playing.episodes import ENDED, PLAYING, Episodes, Numbers, OpenGame, Turn, play
 from .learner import Actor, Learner, Roots
 from .replay import MOVE, Experience

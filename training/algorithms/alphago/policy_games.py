@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from ....envs.go import Go, features
 from ....envs.go.board import BLACK
-from ....planners.guided.search import at_temperature
 from ....planners.networks import Design
 from ....planners.networks.checkpoints import Tensors
 from ....planners.networks.factories import new_network
 from ....planners.networks.network import legal_priors
 from ....planners.networks.policy_value import PolicyValueNetwork
 from ....planners.networks.runtime import torch_threads, worker_device
+from ....planners.search.batch import at_temperature
 from ...playing.environments import GameEnvironment
 from ...playing.episodes import Numbers, OpenGame, Turn, play
 from .games import Played, final_standing

@@ -1,0 +1,88 @@
+"""AlphaZero as an agent."""
+
+import threading
+from typing import Any, cast
+
+from ...envs import Game, Position, UsageError
+from ...envs.bridges.python_files import python_object
+from ...envs.core.position import is_same_state
+from ..agent import Plan
+from ..budget import Budget
+from ..evaluators import Evaluator, NetworkEvaluator
+from ..evaluators.arrays import ArrayEvaluator, FunctionNetwork
+from ..networks.inputs import Reader
+from ..search.leaves.model import unfit_players
+from ..search.leaves.rules_model import RulesModel, unfit_for_rules_search
+from .agent import NetworkAgent, follows
+
+
+class AlphaZero(NetworkAgent):
+    """Searches by the rules, with a network's policy as the prior and its value at the leaves.
+
+    With no checkpoint and no network it loads the shipped weights for the game.
+    """
+
+    name = "alphazero"
+
+    def _adopt(self, network: Any, device: str) -> None:
+        if device != "cpu":
+            raise UsageError("device places a checkpoint; move a network of your own yourself")
+        if isinstance(network, str) and network.startswith("python:"):
+            network = python_object(network.removeprefix("python:"))
+        if not isinstance(network, Evaluator):
+            NetworkEvaluator(network=network)  # refuses what is no function
+        elif not (network.has_values and network.has_policies):
+            raise UsageError(f"{type(network).__name__} must give both values and policies")
+        self.network = network
+
+    def _unfit(self, game: Game) -> str | None:
+        if isinstance(self.network, Evaluator):
+            self.network.check(game)
+        # A function may give each player's value, and is refused when it turns out not to.
+        is_function = self.checkpoint is None and callable(self.network)
+        return unfit_for_rules_search(game) or (None if is_function else unfit_players(game))
+
+    def _think(self, position: Position, stop: threading.Event) -> Plan:
+        self._prepare(position)
+        return self._plan(position, self._budget(stop))
+
+    def _new_model(self, position: Position) -> RulesModel:
+        game, evaluator = position.game, self.network
+        if self.checkpoint is not None:
+            return RulesModel.of_network(game, self.network.for_game(game))
+        if not isinstance(evaluator, Evaluator):
+            reader = Reader(game.traits.observation_space, raw=True)
+            evaluator = ArrayEvaluator(FunctionNetwork(self.network, game), reader)
+        return RulesModel(game, evaluator, position.weights.tolist())
+
+    def _prepare(self, position: Position) -> None:
+        """Compiles the search, so it comes before a move's time starts."""
+        model = cast(RulesModel, self._search.model) if self._search else None
+        if (
+            model is None
+            or model.game != position.game
+            or (self.checkpoint is None and (model.game_weights != position.weights).any())
+        ):
+            model = self._new_model(position)
+            # Gumbel's search shares out its visits from scratch.
+            self._search = self._new_search(model, reuses=self._settings.root == "puct")
+        model.random = self.random
+
+    def _plan(self, position: Position, budget: Budget) -> Plan:
+        assert self._search is not None
+        earlier = self._last.root if self._last and self._search.reuses else None
+        moves = _moves_between(earlier, position) if earlier else ()
+        weights = cast(RulesModel, self._search.model).game_weights.tolist()
+        return self._run([position], position.player, weights, budget, moves)
+
+
+def _moves_between(earlier: Position, position: Position) -> tuple[int, ...]:
+    """From an earlier turn of the same player; none if the positions aren't so related."""
+    moves = position.history[len(earlier.history) :]
+    if earlier.player != position.player or not follows(position, earlier):
+        return ()
+    try:
+        reached = earlier.after(moves)
+    except UsageError:
+        return ()
+    return moves if is_same_state(reached.state, position) else ()

@@ -1,0 +1,1 @@
+"""Carries a simulation's result from its leaf to the root."""

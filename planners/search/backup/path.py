@@ -1,0 +1,122 @@
+"""The way back up. Returns are kept per player and objective, so no sign depends on depth."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+from ....envs import CHANCE, UsageError
+from ....envs.compiling import by_reference
+from ....envs.compiling.parts import Part, Pinned, part
+from ...buffers import whole
+from ..leaves.rules import Rules
+from ..tree.storage import NONE, ROOT, lock, unlock
+from ..walk import AFTER, HOLDS_LOCK, Shape, Walk, discount_at
+from .proofs import is_settled, proven_best
+from .values import average_outcomes, best_child, take_returns, weighted_return
+
+Future: TypeAlias = Callable[[Any, Shape, Walk, int], None]
+"""`future(own, shape, walk, node)` writes what follows the node to the walk's row `AFTER`."""
+
+
+@by_reference
+class Nothing(NamedTuple):
+    """The record of a part that keeps nothing of its own."""
+
+    unused: int = 0
+
+
+@dataclass(eq=False)
+class Backup:
+    """A node is worth the mean of the returns through it, or given `at_choice`, what that says."""
+
+    at_choice: Future | None = None
+    at_chance: Future = average_outcomes
+
+    @property
+    def keeps_rollouts(self) -> bool:
+        return self.at_choice is best_child
+
+    def attach(self, walk: Pinned, rules: Rules | None) -> Part:
+        """The part takes the leaf's step and whether its returns are exact. It says whether the
+        root is then solved."""
+        shape = Shape(*walk.record.rewards.shape[1:])
+        return part(backup(shape, self.at_choice, self.at_chance), self.own(walk.record), walk)
+
+    def own(self, walk: Walk) -> Any:
+        return Nothing()
+
+    def failure(self) -> UsageError | None:
+        """After a `NotANumberError`, what went wrong, if it was here."""
+        return None
+
+
+@functools.cache
+def backup(
+    shape: Shape, at_choice: Future | None, at_chance: Future
+) -> Callable[[Any, Walk, int, int], int]:
+    averages = at_choice is None
+    choose, expect = (_keep, _keep) if at_choice is None else (at_choice, at_chance)
+
+    def back_up(own: Any, walk: Walk, depth: int, is_exact: int) -> int:
+        tree, proves = walk.tree, is_exact != 0
+        lock(tree)
+        walk.counts[HOLDS_LOCK] = True
+        for step in range(depth, 0, -1):
+            node, edge = walk.nodes[step], walk.edges[step]
+            chooser, mover = whole(tree.mover[walk.nodes[step - 1]]), whole(tree.mover[node])
+            tree.visits[node] += 1
+            if tree.proven[edge]:
+                take_returns(shape, walk, node)
+            else:
+                if step < depth:
+                    proves = proves and is_settled(shape, walk, node)
+                    if proves:
+                        _from_proofs(shape, walk, node)
+                    elif mover == CHANCE:
+                        expect(own, shape, walk, node)
+                    else:
+                        choose(own, shape, walk, node)
+                share = 1.0 / tree.visits[node] if averages and not proves else 1.0
+                _blend(shape, walk, step, discount_at(walk.valuation, chooser, mover), share)
+                if chooser != CHANCE:
+                    tree.value[edge] = weighted_return(shape, walk, node, chooser)
+                tree.proven[edge] = proves
+            if chooser != CHANCE:
+                walk.gains[step] = _gain(shape, walk, chooser)
+        tree.visits[walk.nodes[0]] += 1
+        walk.counts[HOLDS_LOCK] = False
+        unlock(tree)
+        is_news = depth > 0 and tree.proven[walk.edges[1]] != 0
+        return whole(is_news and proven_best(shape, walk, ROOT) != NONE)
+
+    return back_up
+
+
+def _keep(own: Any, shape: Shape, walk: Walk, node: int) -> None:
+    """The simulation's own returns go on up."""
+
+
+def _from_proofs(shape: Shape, walk: Walk, node: int) -> None:
+    if walk.tree.mover[node] == CHANCE:
+        average_outcomes(None, shape, walk, node)
+    else:
+        take_returns(shape, walk, whole(walk.tree.child[proven_best(shape, walk, node)]))
+
+
+def _blend(shape: Shape, walk: Walk, step: int, discount: float, share: float) -> None:
+    """Add the step's reward to the walk's returns, and move the node's mean towards them."""
+    rewards, returns, node = walk.rewards, walk.tree.returns, walk.nodes[step]
+    for player in range(shape.player_count):
+        for objective in range(shape.objective_count):
+            gain = rewards[step, player, objective] + discount * rewards[AFTER, player, objective]
+            rewards[AFTER, player, objective] = gain
+            mean = returns[node, player, objective]
+            returns[node, player, objective] = gain if share == 1 else mean + share * (gain - mean)
+
+
+def _gain(shape: Shape, walk: Walk, player: int) -> float:
+    total = 0.0
+    for objective in range(shape.objective_count):
+        total += walk.valuation.weights[objective] * walk.rewards[AFTER, player, objective]
+    return total

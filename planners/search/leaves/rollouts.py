@@ -1,0 +1,137 @@
+"""Values a leaf by playing on from it."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from ....envs import CHANCE, NOBODY, Game
+from ....envs.compiling.parts import call
+from ....envs.core import abilities
+from ....envs.core.game import Rewards, State
+from ...buffers import add_scaled, clear, whole
+from ..tree.storage import Tree, new_tree
+from ..walk import AFTER, PLAYED, PLAYER, Shape, Valuation, new_walk
+from .rules import (
+    CURRENT,
+    START,
+    Options,
+    Play,
+    Rules,
+    likeliest_outcome,
+    log_move,
+    play_path,
+    who_moves,
+    width_of,
+)
+
+Policy: TypeAlias = Callable[[Game, Play, State], int]
+
+
+def uniform_move(game: Game, play: Play, state: State) -> int:
+    return whole(game.random_action(state, play.scratch))
+
+
+def games_own_move(game: Game, play: Play, state: State) -> int:
+    return whole(abilities.rollout_action(game, state, play.scratch))
+
+
+def asked_move(game: Game, play: Play, state: State) -> int:
+    return call(play.policy[0])
+
+
+def policy_for(game: Game, guided: bool) -> Policy:
+    return games_own_move if guided and isinstance(game, abilities.GuidesRollouts) else uniform_move
+
+
+@functools.cache
+def rollout(policy: Policy) -> Callable[[Game, Play, int, int], int]:
+    def roll(game: Game, play: Play, moves: int, row: int) -> int:
+        """Play `moves` moves, and chance's after them, and add their rewards to the walk's `row`.
+
+        Where all move at once, a turn counts as one move. Returns who is next.
+        """
+        state, returns, discount = play.states[CURRENT], play.rewards[row], play.discount
+        rewards = returns if discount == 1 else play.spare
+        mover, last = who_moves(game, play, state), game.player_count
+        # The tree discounts on reaching a player's turn, so after chance that is still to do.
+        scale, next_scale = 1.0, discount if mover == CHANCE else 1.0
+        while mover != NOBODY:
+            if _starts_move(game, play, last, mover):
+                if moves <= 0:
+                    play.onward[0] = next_scale
+                    return mover
+                moves -= 1
+                scale, next_scale = next_scale, next_scale * discount
+            if discount != 1:
+                clear(game, rewards)
+            by_chance = game.has_chance and mover == CHANCE
+            if by_chance and not play.determinises:
+                action = whole(game.resolve_chance(state, play.scratch, rewards))
+            else:
+                if by_chance:
+                    action = likeliest_outcome(game, play.scratch, state)
+                else:
+                    action = policy(game, play, state)
+                game.step(state, action, rewards)
+            if play.logs:
+                log_move(play, action, mover)
+            if discount != 1:
+                add_scaled(game, returns, rewards, scale)
+            last, mover = mover, who_moves(game, play, state)
+        play.onward[0] = 0.0
+        return mover
+
+    return roll
+
+
+def _starts_move(game: Game, play: Play, last: int, mover: int) -> bool:
+    if not game.hides_choices or mover == CHANCE:
+        return mover != CHANCE
+    return bool(mover == play.counts[PLAYER] if play.hides_others else not 0 <= last < mover)
+
+
+@functools.cache
+def first_move(policy: Policy) -> Callable[[Game, Play], int]:
+    def draw_move(game: Game, play: Play) -> int:
+        """The move that a rollout would start with, not played."""
+        return policy(game, play, play.states[CURRENT])
+
+    return draw_move
+
+
+def play_out(game: Game, play: Play) -> int:
+    """A uniformly random game to the end, if the game has a faster way to play one."""
+    return whole(abilities.play_out(game, play.states[CURRENT], play.scratch, play.rewards[AFTER]))
+
+
+def add_guess(game: Game, play: Play) -> None:
+    """The game's own, of what follows a rollout that was cut short."""
+    clear(game, play.spare)
+    abilities.evaluate(game, play.states[CURRENT], play.spare)
+    add_scaled(game, play.rewards[AFTER], play.spare, play.onward[0])
+
+
+class WholeGames:
+    """Rollouts to the end, one at a time from Python, for what is no simulation's own leaf."""
+
+    def __init__(self, game: Game, guided: bool, tree: Tree | None = None) -> None:
+        shape, policy = Shape(game.player_count, game.objective_count), policy_for(game, guided)
+        tree = tree or new_tree(nodes=1, width=1, reward_shape=shape, most_bytes=0)
+        self.game, valuation = game, Valuation(game.traits.weight_vector())
+        self._walk = new_walk(tree, valuation, shape, width_of(game), 0)
+        self._rules = rules = Rules(game, self._walk, Options())
+        self._play, self._roll = rules.part(play_path), rules.part(rollout(policy))
+        is_quick = policy is uniform_move and isinstance(game, abilities.PlaysOut)
+        self._play_out = rules.part(play_out) if is_quick else None
+
+    def start(self, state: State, seed: int) -> None:
+        self._rules.states[START], self._walk.rng[0] = state, seed
+
+    def play(self, path: Sequence[int] = ()) -> Rewards:
+        """What a game gains after these edges of the tree, until the next call."""
+        self._walk.counts[PLAYED], self._walk.edges[1 : len(path) + 1] = -1, path
+        is_over = self._play(len(path)) == NOBODY
+        if not (is_over or (self._play_out and self._play_out())):
+            self._roll(self.game.traits.max_moves, AFTER)
+        gains: Rewards = self._walk.rewards[AFTER]
+        return gains

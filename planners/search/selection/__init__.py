@@ -1,0 +1,1 @@
+"""Which edge a simulation follows."""
