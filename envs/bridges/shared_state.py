@@ -15,7 +15,7 @@ import numpy as np
 from gymnasium import Env
 from pettingzoo import AECEnv
 
-from ..compiling.linker import _read_code
+from ..compiling.linker import read_code
 from .generators import GENERATOR_TYPES, GLOBAL_GENERATORS
 
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "pygame", __name__.partition(".")[0]}
@@ -58,7 +58,7 @@ class SharedState:
 
     def _look_into(self, value: Any) -> None:
         if isinstance(value, FunctionType):
-            global_names, attributes, _ = _read_code(value.__code__)
+            global_names, attributes, _ = read_code(value.__code__)
             self._note(value.__globals__, global_names)
             for module in map(value.__globals__.get, sorted(global_names)):
                 if isinstance(module, ModuleType) and self._is_envs_own(module):

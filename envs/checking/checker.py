@@ -117,6 +117,8 @@ class Checker:
             players_moves += now.mover != CHANCE
             chance_events = chance_events + 1 if now.mover == CHANCE else 0
             if players_moves > traits.max_moves:
+                if not self._is_thorough and _has_cycle(record, traits):
+                    break  # no limit could hold, and envs truncate such a game
                 raise FaultError(
                     f"the game goes on after max_moves={traits.max_moves} moves; raise max_moves, "
                     "or have to_move() return NOBODY"
@@ -264,6 +266,14 @@ class Checker:
                 for method, answer in expected.items():
                     _expect(None if np.allclose(answer, got[method]) else f"{method}()", blame)
             compiled.move(state, _choice(now, move), move.seed)
+
+
+def _has_cycle(record: list[_Move], traits: Traits) -> bool:
+    reached = [move.after for move in record]
+    if traits.keys == "complete":
+        return len({each.key for each in reached}) < len(reached)
+    arrays = [each.array.tobytes() for each in reached if each.array is not None]
+    return len(set(arrays)) < len(arrays)
 
 
 def _choice(now: Portrait, move: _Move) -> int:

@@ -355,7 +355,7 @@ class Inspector:
     def _check_rewards(self, method: str, rewards: Rewards) -> None:
         if not np.isfinite(rewards).all():
             raise FaultError(f"{method}() gave rewards that aren't finite: {rewards.tolist()}")
-        if self._traits.zero_sum and np.abs(rewards.sum(axis=0)).max() > 1e-6:
+        if self._traits.zero_sum and abs((rewards @ self._traits.weight_vector()).sum()) > 1e-6:
             raise FaultError(
                 f"{method}() gave the rewards {rewards.tolist()}, which don't add up to 0 over the "
                 "players, but the game declares zero_sum=True"

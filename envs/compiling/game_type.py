@@ -25,7 +25,8 @@ from numba.extending import (
     unbox,
 )
 
-from .linker import Function, Linker, digest_of, native
+from .cache import digest_of
+from .linker import Function, Linker, native
 from .references import WORD, Block, ReferenceModel, ReferenceType, read_field, type_of
 
 GameT = TypeVar("GameT")

@@ -4,23 +4,21 @@ import contextlib
 import functools
 import gc
 import threading
-import warnings
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
 from numba.core.errors import NumbaError
 
 from ..core.errors import UsageError
+from .cache import KernelCache, cache_for, entry_digest
 from .diagnosis import cause_of
 from .game_type import pack
-from .helper_compiler import PackageCompiler
-from .linker import Linked, Linker, digest_of
+from .linker import Linked, Linker
 from .notices import Notice
+from .pipeline import KernelCompiler
 from .references import type_of
 
 Result = TypeVar("Result")
@@ -108,56 +106,11 @@ def _new_dispatcher(
 ) -> Any:
     """A dispatcher with cache files of its own, so no two processes race for a shared index."""
     source: FunctionType = linked.value
-    layout = [_layout(argument) for argument in signature]
-    flags = release_gil, from_python, numba.config.BOUNDSCHECK
-    digest = digest_of(linked.digest, layout, flags, _own_digest())
+    digest = entry_digest(signature, linked.digest, release_gil, from_python)
     copy = FunctionType(source.__code__, source.__globals__, closure=source.__closure__)
     copy.__qualname__ = f"{source.__name__}_{digest}"
     options = source.__dict__["options"] | {"nogil": release_gil, "forceinline": False}
     options["no_cpython_wrapper"] = not from_python
-    if not options["_nrt"]:
-        options["pipeline_class"] = PackageCompiler
-    dispatcher = numba.njit(**options)(copy)
-    try:
-        dispatcher._cache = _ForgivingCache(copy)
-    except RuntimeError:
-        _warn_uncached()
+    dispatcher = numba.njit(pipeline_class=KernelCompiler, **options)(copy)
+    dispatcher._cache = cache_for(copy, KernelCache)
     return dispatcher
-
-
-def _layout(argument: Any) -> object:
-    members = [_layout(each) for each in getattr(argument, "types", ())]
-    return str(argument), getattr(argument, "fields", ()) if members else (), members
-
-
-@functools.cache
-def _own_digest() -> str:
-    """Cached code is also stale when the way that we compile it changes."""
-    return digest_of([path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))])
-
-
-class _ForgivingCache(FunctionCache):  # type: ignore[misc]
-    """A damaged file or a full disk costs a compilation, never the run."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:  # unpickling a cut-off file can raise nearly anything
-            with contextlib.suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        try:
-            super().save_overload(signature, compiled)
-        except Exception:  # a damaged index that couldn't be replaced is read again here
-            _warn_uncached()
-
-
-@functools.cache
-def _warn_uncached() -> None:
-    warnings.warn(
-        "planzoo can't write its cache of compiled code, so every process compiles afresh; "
-        "set NUMBA_CACHE_DIR to a writable folder",
-        stacklevel=2,
-    )

@@ -8,7 +8,6 @@ symbols collide between same-named functions; names that follow content cure bot
 import dis
 import enum
 import functools
-import hashlib
 import sys
 from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -18,10 +17,10 @@ import llvmlite.ir
 import numba
 import numpy as np
 from numba.core.typing.templates import builtin_registry
-from numba.extending import register_jitable
 from numba.np.ufunc.dufunc import DUFunc
 
-from .helper_compiler import register_helper
+from .cache import digest_of
+from .pipeline import register_helper
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -51,10 +50,6 @@ def outlined(function: Function) -> Function:
     return function
 
 
-def digest_of(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
-
-
 def _jit_options(function: FunctionType) -> dict[str, Any]:
     return {
         # Our own code never allocates, and reference counts would be most of its cost.
@@ -81,7 +76,7 @@ class Linker:
         return self._seen[function]
 
     def _copy(self, function: FunctionType) -> Linked:
-        global_names, attributes, code_digest = _read_code(function.__code__)
+        global_names, attributes, code_digest = read_code(function.__code__)
         self.attributes |= attributes
         reached = {
             name: self._value(function.__globals__[name], attributes)
@@ -103,10 +98,7 @@ class Linker:
             copy = FunctionType(function.__code__, namespace, None, defaults.value, closure)
             copy.__qualname__ = f"{function.__name__}_{digest}"
             copy.__dict__["options"] = options
-            if options["_nrt"]:  # a user's helper may print, which needs Numba's whole treatment
-                register_jitable(**options)(copy)
-            else:
-                register_helper(copy, options)
+            register_helper(copy, options)
             _copies[digest] = copy
         return Linked(_copies[digest], digest)
 
@@ -229,14 +221,14 @@ def _library_of(value: object) -> str:
 
 
 @functools.cache
-def _read_code(code: CodeType) -> tuple[frozenset[str], frozenset[str], str]:
+def read_code(code: CodeType) -> tuple[frozenset[str], frozenset[str], str]:
     """The globals and attributes that the code reads, and its digest; inner code included."""
     global_names = {op.argval for op in dis.get_instructions(code) if op.opname == "LOAD_GLOBAL"}
     attributes = set(code.co_names)
     constants: list[object] = []
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            inner_globals, inner_attributes, inner_digest = _read_code(constant)
+            inner_globals, inner_attributes, inner_digest = read_code(constant)
             global_names |= inner_globals
             attributes |= inner_attributes
             constants.append(inner_digest)

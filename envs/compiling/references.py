@@ -13,7 +13,7 @@ from numba.core import cgutils, types
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, lower_getattr_generic, models, register_model, unbox
 
-from .linker import digest_of
+from .cache import digest_of
 
 RecordClass = TypeVar("RecordClass", bound=type[tuple[Any, ...]])
 

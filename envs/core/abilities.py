@@ -33,6 +33,12 @@ class GuidesRollouts(Protocol):
 
 
 @runtime_checkable
+class StepsRollouts(Protocol):
+    def rollout_step(self, state: State, action: int, rewards: Rewards) -> None:
+        """`step` for a rollout's move. It may waive a cost that only aimless play runs up."""
+
+
+@runtime_checkable
 class RatesActions(Protocol):
     def rate_actions(self, state: State, actions: Actions, ratings: Probabilities) -> None:
         """Change the ratings, all 1 to start with, of `actions`: higher ones are tried sooner.
@@ -67,6 +73,11 @@ def evaluate(game: Game, state: State, rewards: Rewards) -> None:
 @optional_rule
 def rollout_action(game: Game, state: State, scratch: Scratch) -> int:
     return game.random_action(state, scratch)
+
+
+@optional_rule
+def rollout_step(game: Game, state: State, action: int, rewards: Rewards) -> None:
+    game.step(state, action, rewards)
 
 
 @optional_rule

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .display import small_png
 from .errors import UsageError, check_int
 from .game import CHANCE, NOBODY, Game, Rewards, State
 from .referee import Mask, referee_of
@@ -181,6 +182,9 @@ class Position:
 
     def __str__(self) -> str:
         return self.game.text(self.state)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, Any]]:
+        return small_png(self.game.view().picture(self.state))
 
     def __repr__(self) -> str:
         return f"<Position of {self.game.name} after {len(self.history)} moves>"

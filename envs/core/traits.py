@@ -27,6 +27,7 @@ class Traits:
     """No game has more players' moves than this. Envs truncate, and searches stop, past it."""
     observation_space: spaces.Space[Any]
     zero_sum: bool = False
+    """The players' rewards, under the game's own `weights`, add up to 0 in every step."""
     simultaneous: bool = False
     """Players choose at once. The rules take the choices one by one, in seat order, and envs hold
     them back until all are made. Every action is legal, unless the game `MasksByPlayer`."""

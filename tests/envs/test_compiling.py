@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from planzoo.envs import Position, UsageError, make_game
-from planzoo.envs.compiling import address_of, game_at, specialise
+from planzoo.envs.compiling import address_of, game_at, specialise, specialise_plain
 from planzoo.envs.compiling.linker import Linker
 from planzoo.envs.core.randomness import mix, new_rng, random_below, random_unit
 from planzoo.envs.tictactoe import TicTacToe
@@ -135,6 +135,39 @@ def test_a_cached_rule_follows_an_edited_ufunc(options):
         assert fresh_process.run(STEP, **options)[0] == f"{factor}\n"
 
 
+def test_a_later_process_builds_on_cached_rules_even_ones_that_print_or_allocate(options):
+    source = "import numpy\ndef payout(action):\n    print(action)\n    return numpy.ones(4).sum()"
+    (options["cwd"] / "prizes.py").write_text(source)
+    survey = "    print(referee_of(game).survey(game.initial_state())[1])\n"
+    assert fresh_process.run(STEP + survey, **options)[0] == "1\n4.0\n[1 1 1]\n"
+    helpers = {path: time for path, time in cache_files(options).items() if path.suffix == ".nbh"}
+    advance = "    print(referee_of(game).advance(game.initial_state(), 2, rewards)[0])\n"
+    assert fresh_process.run(STEP + advance, **options)[0] == "1\n4.0\n2\n-2\n"
+    assert helpers
+    assert helpers.items() <= cache_files(options).items()
+
+
+def index_every_way(array, cube, flags, row, column):
+    cube[row, column, -1] += array[column] // 2 + array[-1] ** 2
+    cube[-1, row, 0] = array[row] * 1.5 - flags[row, column]
+    flags[column, row] = array[0] < cube[0, 0, 0]
+    return array[row] % 3, array[row] >> 1, cube[row][column][1], flags[-1, -2]
+
+
+@pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray, np.flip])
+def test_indexing_and_arithmetic_agree_with_python(layout):
+    def arrays():
+        cube = np.arange(36, dtype=np.float32).reshape(3, 4, 3)
+        made = np.array([-7, 5, 9, -2], np.int16), cube, np.eye(3, dtype=bool)
+        return [layout(each) for each in made]
+
+    for places in ((0, 2), (-1, 1), (2, -3)):
+        ours, theirs, indexes = arrays(), arrays(), (np.int8(places[0]), places[1])
+        compiled = specialise_plain(index_every_way, *ours, *indexes)
+        assert compiled(*ours, *indexes) == index_every_way(*theirs, *indexes)
+        assert all(map(np.array_equal, ours, theirs))
+
+
 def test_each_pause_for_compiling_says_so(options):
     errors = fresh_process.run(
         STEP + "    referee_of(game).survey(game.initial_state())\n", **options
@@ -145,9 +178,11 @@ def test_each_pause_for_compiling_says_so(options):
 def test_eight_processes_share_a_cold_cache_and_a_damaged_one_is_rebuilt(options):
     processes = [fresh_process.start(STEP, **options) for _ in range(8)]
     assert [fresh_process.finish(process)[0] for process in processes] == ["1.0\n"] * 8
-    for suffix in (".nbc", ".nbi"):
-        (path,) = (path for path in cache_files(options) if path.suffix == suffix)
-        path.write_bytes(path.read_bytes()[:40])
+    for suffixes in ((".nbc",), (".nbi", ".nbh")):
+        damaged = [path for path in cache_files(options) if path.suffix in suffixes]
+        assert {path.suffix for path in damaged} == set(suffixes)
+        for path in damaged:
+            path.write_bytes(path.read_bytes()[:40])
         assert fresh_process.run(STEP, **options)[0] == "1.0\n"
     assert fresh_process.run(STEP, **options) == ("1.0\n", "")
 
