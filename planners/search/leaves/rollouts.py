@@ -64,15 +64,14 @@ def rollout(policy: Policy) -> Callable[[Game, Play, int, int], int]:
                 scale, next_scale = next_scale, next_scale * discount
             if discount != 1:
                 clear(game, rewards)
-            by_chance = game.has_chance and mover == CHANCE
-            if by_chance and not play.determinises:
-                action = whole(game.resolve_chance(state, play.scratch, rewards))
-            else:
-                if by_chance:
-                    action = likeliest_outcome(game, play.scratch, state)
-                else:
-                    action = policy(game, play, state)
+            if not (game.has_chance and mover == CHANCE):
+                action = policy(game, play, state)
+                abilities.rollout_step(game, state, action, rewards)
+            elif play.determinises:
+                action = likeliest_outcome(game, play.scratch, state)
                 game.step(state, action, rewards)
+            else:
+                action = whole(game.resolve_chance(state, play.scratch, rewards))
             if play.logs:
                 log_move(play, action, mover)
             if discount != 1:
