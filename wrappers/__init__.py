@@ -1,9 +1,8 @@
 """Gymnasium envs against opponents, and wrappers. The `sb3` module, which needs torch, is apart."""
 
-from .all_seats import BatchedParallelEnv
 from .recording import RecordAECEpisodes, RecordEpisodes, RecordParallelEpisodes
 from .single import SeatEnv
-from .vector import BatchedEnv
+from .vector import BatchedEnv, BatchedParallelEnv
 from .weights import ObjectiveWeights, VectorObjectiveWeights
 
 __all__ = [

@@ -25,9 +25,6 @@ from ..envs.core.referee import referee_of
 from ..envs.drawing.renderer import RENDER_MODES
 from .opponents import Opponent, Opponents
 
-_CHANGEABLE = ("opponent", "seat", "on_illegal", "max_cycles", "sticky_actions")
-_FIXED = ("game", "vector_reward", "frame_stack", "compact_observations")
-
 
 class SeatEnv(Host, gymnasium.Env[Any, Any]):
     """A Gymnasium env of a game's spec. A step is the learner's move and all up to its next one.
@@ -39,7 +36,8 @@ class SeatEnv(Host, gymnasium.Env[Any, Any]):
 
     # `gymnasium.make` reads the modes from the class.
     metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES)}  # noqa: RUF012
-    _guarded: frozenset[str] = frozenset()
+    frame_stack: Any = checks.Keyword()
+    sticky_actions: Any = checks.Keyword(lambda _, value: checks.check_sticky_actions(value))
 
     def __init__(
         self,
@@ -67,7 +65,7 @@ class SeatEnv(Host, gymnasium.Env[Any, Any]):
         )
         self._wanted_seat = checks.check_seat(self.game, seat)
         self._seat = max(self._wanted_seat, 0)
-        self.sticky_actions = checks.check_sticky_actions(sticky_actions)
+        self.sticky_actions = sticky_actions
         self.frame_stack = frame_stack
         self._frames = None if frame_stack is None else FrameStack(self._format, frame_stack)
         self.observation_space = (self._frames or self._format).space
@@ -80,21 +78,32 @@ class SeatEnv(Host, gymnasium.Env[Any, Any]):
         self._meters: dict[int, Floats] = {}
         self._is_learners_turn = False
         self._last_action = NO_CHOICE
-        self._guarded = frozenset([*_CHANGEABLE, *_FIXED, *checks.setting_names(self.game)])
+        self._settings = [
+            name for name in checks.setting_names(self.game) if not hasattr(self, name)
+        ]
 
     @property
     def seat(self) -> int:
         """The learner's seat in this episode."""
         return self._seat
 
+    @seat.setter
+    def seat(self, seat: int | str) -> None:
+        self._wanted_seat = checks.check_seat(self.game, seat)
+
     @property
     def opponent(self) -> Opponent:
         return self._opponents.given
+
+    @opponent.setter
+    def opponent(self, opponent: Opponent) -> None:
+        self.set_opponent(opponent)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """`options` hold a `position` to start from, or the game's settings for this episode."""
+        self._take_assigned_settings()
         source = self._read_options(options)
         gymnasium.Env.reset(self, seed=(seed := check_seed(seed)))
         if self._random is not self.np_random:
@@ -202,38 +211,27 @@ class SeatEnv(Host, gymnasium.Env[Any, Any]):
             self._name_agents()
 
     def has_wrapper_attr(self, name: str) -> bool:
-        return hasattr(self, name) or name in checks.setting_names(self.game)
+        return hasattr(self, name) or name in self._settings
 
     def get_wrapper_attr(self, name: str) -> Any:
-        is_setting = not hasattr(self, name) and name in checks.setting_names(self.game)
+        is_setting = name in self._settings and name not in vars(self)
         return getattr(self.game if is_setting else self, name)
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
         if is_set := force or self.has_wrapper_attr(name):
             setattr(self, name, value)
+            self._take_assigned_settings()
         return is_set
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name not in self._guarded:
-            object.__setattr__(self, name, value)
-        elif name == "opponent":
-            self.set_opponent(value)
-        elif name == "seat":
-            self._wanted_seat = checks.check_seat(self.game, value)
-        elif name == "on_illegal":
-            vars(self)[name] = checks.check_on_illegal(value)
-        elif name == "max_cycles":
-            vars(self)[name] = checks.check_limit(name, value)
-        elif name == "sticky_actions":
-            vars(self)[name] = checks.check_sticky_actions(value)
-        elif name in _FIXED:
-            raise UsageError(f"an env's {name} can't be set; make another env")
-        else:
-            vars(self)["game"] = checks.with_settings(self.game, {name: value})
 
     def close(self) -> None:
         self._opponents.close()
         super().close()
+
+    def _take_assigned_settings(self) -> None:
+        """SB3's `set_attr` assigns to the env, and a `__setattr__` here would slow every step."""
+        assigned = vars(self)
+        if changes := {name: assigned.pop(name) for name in self._settings if name in assigned}:
+            self.game = checks.with_settings(self.game, changes)
 
     def _seed_streams(self, random: np.random.Generator) -> None:
         # A batch draws the same things from the same streams, so the two agree seed for seed.
@@ -255,9 +253,9 @@ class SeatEnv(Host, gymnasium.Env[Any, Any]):
         self._member = draw_below(self._scratch.rng, len(self._opponents.agents))
 
     def _name_agents(self) -> None:
-        if self._log is not None:
-            self._log.agents = [self._opponents.names[self._member]] * self.game.player_count
-            self._log.agents[self._seat] = "learner"
+        if self.episode_log is not None:
+            self.episode_log.agents = [self._opponents.names[self._member]] * self.game.player_count
+            self.episode_log.agents[self._seat] = "learner"
 
     def _play_others(self) -> Any:
         """Play up to the learner's turn, or its episode's end. Returns what the learner earned."""

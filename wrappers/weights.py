@@ -12,8 +12,7 @@ from ..envs.adapters.rewards import Floats
 from ..envs.adapters.wrapped import layers_of
 from ..envs.core.episode import forfeit_reward
 from ..envs.core.traits import Weights
-from .all_seats import BatchedParallelEnv
-from .vector import BatchedEnv
+from .vector import BatchedEnv, BatchedParallelEnv
 
 
 class _Weighing:

@@ -7,20 +7,12 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from ..core.episode import Episode
-from ..core.errors import NotResetError, UsageError
+from ..core.errors import UsageError
 from ..core.game import NOBODY, Game
 from ..core.position import check_action, illegal_action
+from .host import SetByReset
 from .multi_agent import MultiAgentHost
 from .rewards import Floats
-
-
-class _SetByReset:
-    """Stands in for an attribute until `reset` sets it. `__getattr__` would slow every look-up."""
-
-    def __get__(self, env: object, owner: type) -> Any:
-        if env is None:
-            return self
-        raise NotResetError("the env has no game yet; call reset() first")
 
 
 class GameEnv(MultiAgentHost, AECEnv[str, Any, Any]):
@@ -32,7 +24,7 @@ class GameEnv(MultiAgentHost, AECEnv[str, Any, Any]):
     """
 
     if not TYPE_CHECKING:
-        agents = agent_selection = rewards = terminations = truncations = infos = _SetByReset()
+        agents = agent_selection = rewards = terminations = truncations = infos = SetByReset()
 
     def __init__(self, game: str | Game, **keywords: Any) -> None:
         super().__init__(game, **keywords)

@@ -1,5 +1,6 @@
 """Many games played side by side, with a learner in one seat of each, or in every seat."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
@@ -40,6 +41,7 @@ from .options import MAX_FALSE_STARTS, episode_info, never_moves
 from .rewards import Floats
 
 _FIRST_HISTORY_ROOM = 16
+_CACHED_BYTES = 2**18
 
 
 class Others(Protocol):
@@ -100,7 +102,11 @@ class Batch:
         self._threads = RowThreads(game, min(threads, count) if is_compiled(game) else 1)
         space = game.traits.observation_space
         self._names = list(space.spaces) if isinstance(space, spaces.Dict) else None
-        self._layouts = [(part.shape or (), part.dtype) for part in parts_of(space)]
+        self._shapes = [part.shape or () for part in parts_of(space)]
+        self._dtypes: list[Any] = [part.dtype for part in parts_of(space)]
+        sizes = zip(self._shapes, self._dtypes, strict=True)
+        row_bytes = self.learners * sum(math.prod(shape) * dtype.itemsize for shape, dtype in sizes)
+        self._rows_at_once = max(_CACHED_BYTES // max(row_bytes, 1), 1)
 
     def seed(self, row: int, generator: np.random.Generator) -> None:
         """`generator` draws the row's levels, and seeds its stream of everything else."""
@@ -147,20 +153,16 @@ class Batch:
         orders = self._play_all if chosen is None else np.where(chosen, PLAY, SKIP).astype(np.int8)
         self._advance(orders)
 
-    def observe(self, rows: Numbers, *, as_chooser: bool = False) -> Any:
+    def observe(self, rows: Numbers, *, as_chooser: bool = False, dtypes: Any = None) -> Any:
         """New arrays of what the learner, or whoever is to choose, sees in each of `rows`.
 
-        With a learner in every seat, their axes are [row, player].
+        With a learner in every seat, their axes are [row, player]. `dtypes` has one for each part
+        of an observation, by default the game's own.
         """
         count = len(rows) * self.learners
-        arrays = [np.zeros((count, *shape), dtype) for shape, dtype in self._layouts]
-
-        def arguments(thread: int, first: int, last: int) -> tuple[Any, ...]:
-            own = tuple(each[first * self.learners : last * self.learners] for each in arrays)
-            out = own[0] if self._names is None else own
-            return self.games.table, self.columns, rows[first:last], as_chooser, out
-
-        self._threads.run(kernels.observe, len(rows), arguments)
+        layouts = zip(self._shapes, dtypes or self._dtypes, strict=False)
+        arrays = [np.empty((count, *shape), dtype) for shape, dtype in layouts]
+        self._threads.share(self._observe_range, len(rows), rows, as_chooser, arrays)
         if self._terms.seat == ALL_SEATS:
             arrays = [each.reshape(len(rows), self.learners, *each.shape[1:]) for each in arrays]
         return arrays[0] if self._names is None else dict(zip(self._names, arrays, strict=True))
@@ -214,14 +216,33 @@ class Batch:
             is_over = (self.columns.stops >= TERMINATED) & (self.columns.stops <= FORFEITED)
             for row in np.flatnonzero((orders == RESTART) | (is_over & (orders != SKIP))).tolist():
                 self._deal(row)
+        return self._threads.share(self._advance_range, len(orders), orders)
 
-        def arguments(thread: int, first: int, last: int) -> tuple[Any, ...]:
-            terms = self._terms
-            if thread:
-                terms = terms._replace(scratch=self._threads.scratches[thread])
-            return self.games.table, terms, self.columns, orders, first, last
+    def _advance_range(self, thread: int, first: int, last: int, orders: Any) -> int:
+        terms = self._terms
+        if thread:
+            terms = terms._replace(scratch=self._threads.scratches[thread])
+        arguments = self.games.table, terms, self.columns, orders, first, last
+        return int(self._threads.call(kernels.advance, *arguments))
 
-        return sum(self._threads.run(kernels.advance, len(orders), arguments))
+    def _observe_range(
+        self, thread: int, first: int, last: int, rows: Numbers, as_chooser: bool, arrays: list[Any]
+    ) -> int:
+        """A few rows at a time, so that zeroing, filling and casting them stay in the cache."""
+        for start in range(first, last, self._rows_at_once):
+            stop = min(start + self._rows_at_once, last)
+            places, own = slice(start * self.learners, stop * self.learners), []
+            for array, dtype in zip(arrays, self._dtypes, strict=False):
+                part = array[places]
+                own.append(part if part.dtype == dtype else np.empty(part.shape, dtype))
+                own[-1].fill(0)
+            out = own[0] if self._names is None else tuple(own)
+            arguments = self.games.table, self.columns, rows[start:stop], as_chooser, out
+            self._threads.call(kernels.observe, *arguments)
+            for array, part in zip(arrays, own, strict=False):
+                if part.dtype != array.dtype:
+                    array[places] = part
+        return 0
 
     def _start_in_python(self) -> None:
         self._starts_in_python = True

@@ -233,7 +233,7 @@ def _report(game: Game, state: State, terms: Terms, columns: Columns, row: int, 
     for place in range(columns.choosing.shape[1]):
         seat = place if terms.seat == ALL_SEATS else int(slot["seat"])
         player = chooser if stop == OPPONENT_TO_MOVE else seat
-        is_playing = is_open and game.is_playing(state, player)
+        is_playing = is_open and (player == chooser or game.is_playing(state, player))
         is_together = game.hides_choices and terms.seat == ALL_SEATS
         # A truncated row keeps its mask, for the learner to bootstrap with.
         is_choosing = is_playing and (player == chooser or is_together)

@@ -20,23 +20,29 @@ class RowThreads:
         self._kernels: dict[Callable[..., Any], Callable[..., Any]] = {}
         self._pool: ThreadPoolExecutor | None = None
 
-    def run(
-        self, kernel: Callable[..., Any], rows: int, arguments: Callable[[int, int, int], Any]
-    ) -> list[Any]:
-        """`arguments(thread, first row, last row)` follow the game in each call of `kernel`."""
-        own = arguments(0, 0, rows // self._count)
+    def call(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
+        """`kernel(game, *arguments)`, without the GIL."""
         bound = self._kernels.get(kernel)
         if bound is None:
-            bound = self._kernels[kernel] = specialise(kernel, self._game, *own, release_gil=True)
-        if self._count == 1:
-            return [bound(*own)]
+            bound = specialise(kernel, self._game, *arguments, release_gil=True)
+            self._kernels[kernel] = bound
+        return bound(*arguments)
+
+    def share(self, work: Callable[..., int], rows: int, *arguments: Any) -> int:
+        """The sum of `work(thread, first row, last row, *arguments)` over the threads."""
+        if self._count == 1 or rows < self._count:
+            return work(0, 0, rows, *arguments)
         self._pool = self._pool or ThreadPoolExecutor(self._count - 1)
         ends = [rows * thread // self._count for thread in range(self._count + 1)]
         others = [
-            self._pool.submit(bound, *arguments(thread, ends[thread], ends[thread + 1]))
+            self._pool.submit(work, thread, ends[thread], ends[thread + 1], *arguments)
             for thread in range(1, self._count)
         ]
-        return [bound(*own), *(each.result() for each in others)]
+        try:
+            own = work(0, 0, ends[1], *arguments)
+        finally:  # even after Ctrl-C, no thread may go on writing
+            theirs = sum(each.result() for each in others)
+        return own + theirs
 
     def close(self) -> None:
         if self._pool is not None:

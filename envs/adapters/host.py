@@ -15,6 +15,7 @@ from ..core.randomness import Rng
 from ..drawing.renderer import RENDER_MODES, Renderer
 from .observations import ObservationFormat
 from .options import (
+    Keyword,
     check_limit,
     check_on_illegal,
     check_options,
@@ -35,8 +36,22 @@ class EpisodeLog:
     illegal_action: dict[str, int] | None = None
 
 
+class SetByReset:
+    """Stands in for an attribute until `reset` sets it. `__getattr__` would slow every look-up."""
+
+    def __get__(self, env: object, owner: type) -> Any:
+        if env is None:
+            return self
+        raise NotResetError("the env has no game yet; call reset() first")
+
+
 class Host:
     """Mixed into the PettingZoo and Gymnasium envs, ahead of the library's base class."""
+
+    episode: Episode = SetByReset()  # type: ignore[assignment]
+    vector_reward: Any = Keyword()
+    on_illegal: Any = Keyword(lambda _, value: check_on_illegal(value))
+    max_cycles: Any = Keyword(lambda _, value: check_limit("max_cycles", value))
 
     def __init__(
         self,
@@ -50,8 +65,7 @@ class Host:
         compact_observations: bool,
     ) -> None:
         self.game = game_for(game, settings)
-        self.on_illegal = check_on_illegal(on_illegal)
-        self.max_cycles = check_limit("max_cycles", max_cycles)
+        self.on_illegal, self.max_cycles = on_illegal, max_cycles
         self.vector_reward = check_bool("vector_reward", vector_reward)
         self.metadata = {
             "name": f"{self.game.name}_v0",
@@ -60,7 +74,7 @@ class Host:
             "is_parallelizable": self.game.traits.simultaneous,
         }
         self._format = ObservationFormat(self.game, compact_observations)
-        self._log: EpisodeLog | None = None
+        self.episode_log: EpisodeLog | None = None
         self._start: Position | None = None
         self._renderer = Renderer(None)
         self.render_mode = render_mode
@@ -76,16 +90,6 @@ class Host:
         )
         self._renderer.close()
         self._renderer = Renderer(mode)
-
-    @property
-    def episode(self) -> Episode:
-        if self._log is None:
-            raise NotResetError("the env has no game yet; call reset() first")
-        return self._log.episode
-
-    @property
-    def episode_log(self) -> EpisodeLog | None:
-        return self._log
 
     def position(self, agent: str | None = None) -> Position:
         """A frozen copy of the game as it stands, which is all that a planner gets."""
@@ -106,6 +110,8 @@ class Host:
 
     def _read_options(self, options: Mapping[str, Any] | None) -> Game | Position:
         """The position that `reset` is to start from, or the game to draw an episode of."""
+        if options is None:
+            return self.game
         changes = check_options(options)
         start = changes.pop("position", None)
         if start is None:
@@ -129,14 +135,16 @@ class Host:
     def _begin(
         self, start: Position, seed: int | None, random: np.random.Generator, rng: Rng | None
     ) -> Episode:
-        self._log = EpisodeLog(Episode(start, random, rng), seed)
-        self._episode_info = episode_info(start.game)
-        return self._log.episode
+        if self.episode_log is None or self.episode.game is not start.game:
+            self._episode_info = episode_info(start.game)
+        self.episode = Episode(start, random, rng)
+        self.episode_log = EpisodeLog(self.episode, seed)
+        return self.episode
 
     def _forfeit(self, seat: int, action: int) -> None:
-        assert self._log is not None
-        self._log.episode.forfeit()
-        self._log.illegal_action = {"seat": seat, "action": action}
+        assert self.episode_log is not None
+        self.episode.forfeit()
+        self.episode_log.illegal_action = {"seat": seat, "action": action}
 
     def _show(self) -> None:
         if self._render_mode == "human":

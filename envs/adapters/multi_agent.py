@@ -28,8 +28,8 @@ from .rewards import (
     take_player_weights,
 )
 
-_API_TEST_OPTIONS = {"options": 1}
-"""What PettingZoo's own tests pass to `reset`, and expect every env to take."""
+_API_TEST_OPTIONS = {"options"}
+"""The key that PettingZoo's own tests pass to `reset`, and expect every env to take."""
 
 
 class MultiAgentHost(Host):
@@ -117,8 +117,7 @@ class MultiAgentHost(Host):
     def _reset(self, seed: int | None, options: Mapping[str, Any] | None) -> Episode:
         options = check_options(options)
         check_keeps_weights(self._player_weights, options)
-        is_api_test = options.keys() == _API_TEST_OPTIONS.keys()
-        source = self._read_options(None if is_api_test else options)
+        source = self._read_options(None if options.keys() <= _API_TEST_OPTIONS else options)
         if check_seed(seed) is not None:
             self.np_random = np.random.default_rng(seed)
         start = self._draw_start(source, self._random)

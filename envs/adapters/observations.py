@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..core.errors import check_bool, check_int
 from ..core.game import Game
+from ..core.traits import parts_of
 
 MAX_FRAMES = 256
 
@@ -35,14 +36,15 @@ class ObservationFormat:
         is_dict = isinstance(self.space, spaces.Dict)
         parts: Any = getattr(self.space, "spaces", None) if is_dict else self.space
         self.dtypes = map_parts(lambda part: part.dtype, parts)
+        self.part_dtypes = [part.dtype for part in parts_of(self.space)]
         self._is_same = self.space == own
 
     def convert(self, observation: Any) -> Any:
-        return observation if self._is_same else map_parts(_as_dtype, observation, self.dtypes)
-
-
-def _as_dtype(part: Any, dtype: Any) -> Any:
-    return part.astype(dtype, copy=False)
+        if self._is_same:
+            return observation
+        if isinstance(observation, dict):
+            return {key: part.astype(self.dtypes[key]) for key, part in observation.items()}
+        return observation.astype(self.dtypes)
 
 
 def _with_floats(space: spaces.Space[Any]) -> spaces.Space[Any]:

@@ -1,7 +1,7 @@
 """The keywords and reset options that single and batched envs share."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..core.errors import UsageError, check_choice, check_float, check_int, suggest
@@ -13,6 +13,22 @@ from .ids import RegisteredName
 
 MAX_FALSE_STARTS = 1000
 """A game that ends before the learner's first move is dealt again, up to this many times."""
+
+
+class Keyword:
+    """An env's attribute that is checked whenever it is set. Without a check, it is set once."""
+
+    def __init__(self, check: Callable[[Any, Any], Any] | None = None) -> None:
+        """`check(env, value)` returns what to keep."""
+        self._check = check
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, env: object, value: Any) -> None:
+        if self._check is None and self._name in vars(env):
+            raise UsageError(f"an env's {self._name} can't be set; make another env")
+        vars(env)[self._name] = value if self._check is None else self._check(env, value)
 
 
 def game_for(spec: str | Game, settings: Mapping[str, Any]) -> Game:
@@ -29,11 +45,11 @@ def setting_names(game: Game) -> list[str]:
 
 def with_settings(game: Any, changes: Mapping[str, Any]) -> Game:
     """`game` with other settings, for an env whose spaces are those of `game`."""
+    if not changes:
+        return game  # type: ignore[no-any-return]
     for name in changes.keys() - setting_names(game):
         hint = suggest(name, setting_names(game))
         raise UsageError(f"{game.name} has no setting {name!r}, so its env can't heed it; {hint}")
-    if not changes:
-        return game  # type: ignore[no-any-return]
     changed: Game = dataclasses.replace(game, **with_tuples(type(game), changes))
     if not has_same_spaces(game, changed):
         raise UsageError(f"{dict(changes)} would change the env's spaces; make another env")
@@ -48,9 +64,11 @@ def has_same_spaces(first: Game, second: Game) -> bool:
 
 
 def check_options(options: object) -> dict[str, Any]:
-    if options is not None and not isinstance(options, Mapping):
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
         raise UsageError(f"options is a dict, such as {{'position': start}}, not {options!r}")
-    return dict(options or {})
+    return dict(options)
 
 
 def episode_info(game: Game) -> dict[str, Any]:

@@ -1,14 +1,15 @@
 """Any game whose players move at once, or that has one player, as a PettingZoo parallel env."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pettingzoo import ParallelEnv
 
-from ..core.errors import NotResetError, UsageError
+from ..core.errors import UsageError
 from ..core.game import Game
 from ..core.position import Position, check_action, illegal_action
+from .host import SetByReset
 from .multi_agent import MultiAgentHost
 from .rewards import Floats
 
@@ -21,15 +22,13 @@ class ParallelGameEnv(MultiAgentHost, ParallelEnv[str, Any, Any]):
     Observations are bare. A game with illegal actions has its mask in `info["action_mask"]`.
     """
 
+    if not TYPE_CHECKING:
+        agents = SetByReset()
+
     def __init__(self, game: str | Game, **keywords: Any) -> None:
         super().__init__(game, **keywords)
         if self.game.player_count > 1 and not self.game.traits.simultaneous:
             raise UsageError(f"the players of {self.game.name} take turns; use its AEC env")
-
-    def __getattr__(self, name: str) -> Any:
-        if name in ("agents", "episode"):
-            raise NotResetError("the env has no game yet; call reset() first")
-        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None

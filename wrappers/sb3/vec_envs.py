@@ -11,9 +11,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 from ...envs import Game, UsageError
 from ...envs.adapters.observations import map_parts
 from ...envs.core.errors import check_seed
-from ..all_seats import BatchedParallelEnv
-from ..batched import BatchedBase
-from ..vector import BatchedEnv
+from ..vector import BatchedEnv, BatchedParallelEnv
+from ..vector.members import BatchWithMembers
 
 
 class _OverBatch(VecEnv):
@@ -21,7 +20,7 @@ class _OverBatch(VecEnv):
 
     batch: Any
 
-    def __init__(self, batch: BatchedBase, seats: int, seed: int | None) -> None:
+    def __init__(self, batch: BatchWithMembers, seats: int, seed: int | None) -> None:
         self.batch, self._seats = batch, seats
         super().__init__(batch.num_envs * seats, *batch.seat_spaces)
         self.metadata["render_fps"] = batch.metadata["render_fps"]

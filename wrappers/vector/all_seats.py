@@ -8,16 +8,17 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ..envs import Game, Position
-from ..envs.adapters.batch import Batch
-from ..envs.adapters.batch_kernels import Flags
-from ..envs.adapters.observations import state_space_of, states_of
-from ..envs.adapters.options import check_not_sticky, game_for
-from ..envs.adapters.rewards import agents_of, player_weights, take_player_weights
-from .batched import BatchedBase, split_keywords
+from ...envs import Game, Position
+from ...envs.adapters.batch import Batch
+from ...envs.adapters.batch_kernels import Flags
+from ...envs.adapters.observations import state_space_of, states_of
+from ...envs.adapters.options import check_not_sticky, game_for
+from ...envs.adapters.rewards import agents_of, player_weights, take_player_weights
+from .members import BatchWithMembers
+from .stepping import split_keywords
 
 
-class BatchedParallelEnv(BatchedBase):
+class BatchedParallelEnv(BatchWithMembers):
     """`num_envs` games with a learner in every seat, as a Gymnasium `VectorEnv`.
 
     Observations, actions, rewards and masks have the axes [env, player], and `terminated` and
@@ -63,11 +64,12 @@ class BatchedParallelEnv(BatchedBase):
     def _members(self) -> dict[str, Callable[[int], Any]]:
         return super()._members() | {"state": lambda row: lambda: self.state()[row]}
 
-    def _play(self, actions: Any) -> None:
+    def _play(self, actions: Any) -> dict[str, Any]:
         has_left = ~self._batch.columns.playing
-        super()._play(actions)
-        if has_left.any():  # as in PettingZoo, such a player is paid no more
+        infos = super()._play(actions)
+        if np.count_nonzero(has_left):  # as in PettingZoo, such a player is paid no more
             self._batch.columns.rewards[has_left] = self._batch.columns.earned[has_left] = 0
+        return infos
 
     def _describe(self, infos: dict[str, Any], present: Flags) -> None:
         super()._describe(infos, present)

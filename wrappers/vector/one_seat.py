@@ -1,4 +1,4 @@
-"""Any game as a Gymnasium `VectorEnv` whose games are all stepped in one compiled call."""
+"""Many games with a learner in one seat of each, and opponents in the others."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ..envs import Game, Position
-from ..envs.adapters.batch import Batch
-from ..envs.adapters.batch_kernels import FORFEITED, LEARNER_TO_MOVE, Flags, Numbers
-from ..envs.adapters.options import check_not_sticky, check_seat, game_for
-from ..envs.adapters.rewards import Floats
-from .batched import BatchedBase, split_keywords
-from .opponents import Opponent, Opponents
+from ...envs import Game, Position
+from ...envs.adapters.batch import Batch
+from ...envs.adapters.batch_kernels import FORFEITED, LEARNER_TO_MOVE, Numbers
+from ...envs.adapters.options import check_not_sticky, check_seat, game_for
+from ...envs.adapters.rewards import Floats
+from ..opponents import Opponent, Opponents
+from .members import BatchWithMembers
+from .stepping import split_keywords
 
 
-class BatchedEnv(BatchedBase):
+class BatchedEnv(BatchWithMembers):
     """`num_envs` games with a learner in one seat of each, and `opponent` in the others.
 
     It takes the keywords of `SeatEnv`, and `autoreset_mode`, `max_episode_steps` and `threads`.
@@ -97,13 +98,13 @@ class BatchedEnv(BatchedBase):
         if 0 in generators:
             self._opponents.seed(self._batch.seed_for_others())
 
-    def _outcome(self, actions: Any, stepped: Flags, ended: Flags) -> tuple[Any, dict[str, Any]]:
-        outcome, columns = super()._outcome(actions, stepped, ended), self._batch.columns
+    def _play(self, actions: Any) -> dict[str, Any]:
+        infos, columns = super()._play(actions), self._batch.columns
         for meter in self._meters.values():
             forfeited = columns.stops == FORFEITED
             meter[~forfeited, :-1] += columns.earned[~forfeited, 0]
             meter[:, -1] += forfeited
-        return outcome
+        return infos
 
     def _open_position_at(self, row: int) -> Position | None:
         is_open = self._ready_batch().columns.stops[row] == LEARNER_TO_MOVE

@@ -1,7 +1,7 @@
-"""What the two vector envs share: Gymnasium's `VectorEnv` interface over one compiled batch."""
+"""What the two vector envs share: spaces, resets and steps over one compiled batch."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -10,46 +10,61 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from ..envs import Game, Position, UsageError
-from ..envs.adapters.batch import Batch
-from ..envs.adapters.batch_kernels import FORFEITED, LEARNER_TO_MOVE, TRUNCATED, Flags
-from ..envs.adapters.observations import FrameStack, ObservationFormat, map_parts
-from ..envs.adapters.options import (
+from ...envs import Game, Position, UsageError
+from ...envs.adapters.batch import Batch
+from ...envs.adapters.batch_kernels import FORFEITED, LEARNER_TO_MOVE, TRUNCATED, Flags
+from ...envs.adapters.observations import FrameStack, ObservationFormat, map_parts
+from ...envs.adapters.options import (
+    Keyword,
     check_keeps_weights,
     check_limit,
     check_on_illegal,
     check_options,
     check_sticky_actions,
-    setting_names,
     with_settings,
 )
-from ..envs.adapters.rewards import Floats, forfeit_objectives, reward_space_of, rewards_of_forfeit
-from ..envs.core.errors import (
+from ...envs.adapters.rewards import Floats, forfeit_objectives, reward_space_of, rewards_of_forfeit
+from ...envs.core.errors import (
     NotResetError,
     check_bool,
     check_choice,
     check_int,
     check_seed,
-    suggest,
 )
-from ..envs.core.position import illegal_action
-from ..envs.drawing.renderer import Renderer
+from ...envs.core.position import illegal_action
+from ...envs.drawing.renderer import Renderer
+from .infos import entry, of_rows, only
 
 MAX_ENVS = 2**20
 MAX_THREADS = 256
 _RENDER_MODES = ("rgb_array", "ansi")
-_SAME_IN_EACH = (
-    *("metadata", "render_mode", "spec", "vector_reward", "reward_space", "reward_dim", "close"),
-    *("on_illegal", "max_cycles", "max_episode_steps", "sticky_actions", "frame_stack"),
-)
 
 
-class BatchedBase(VectorEnv[Any, Any, Any]):
+def _term(name: str, check: Callable[[Any], Any]) -> Any:
+    """A keyword that the batch's kernel reads."""
+
+    def set_term(env: "SteppedBatch", value: Any) -> Any:
+        env._batch.set_terms(**{name: (value := check(value))})
+        return value
+
+    return Keyword(set_term)
+
+
+class SteppedBatch(VectorEnv[Any, Any, Any]):
     """Game k of a batch seeded with s plays as a single env seeded with s + k does."""
 
     _learner_axis: Any
     """Indexes the batch's columns, to keep their learners' axis or to drop it."""
     _reports_success: bool
+
+    game: Any = Keyword()
+    vector_reward: Any = Keyword()
+    frame_stack: Any = Keyword()
+    autoreset_mode: Any = Keyword()
+    on_illegal: Any = Keyword(lambda _, value: check_on_illegal(value))
+    sticky_actions = _term("sticky_actions", check_sticky_actions)
+    max_cycles = _term("max_turns", functools.partial(check_limit, "max_cycles"))
+    max_episode_steps = _term("max_steps", functools.partial(check_limit, "max_episode_steps"))
 
     def __init__(
         self,
@@ -113,25 +128,19 @@ class BatchedBase(VectorEnv[Any, Any, Any]):
         )
         self._renderers: dict[int, Renderer] = {}
         self._is_ready = False
-        self.on_illegal, self.max_cycles, self.sticky_actions = (
-            on_illegal,
-            max_cycles,
-            sticky_actions,
-        )
+        self.on_illegal, self.max_cycles = on_illegal, max_cycles
+        self.sticky_actions = sticky_actions
+        self._everywhere = np.ones(self.num_envs, np.bool_)
         self.max_episode_steps = None if max_episode_steps == -1 else max_episode_steps
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        """The keywords that can change are checked, and passed on to the batch."""
-        if name == "on_illegal":
-            value = check_on_illegal(value)
-        elif name == "sticky_actions":
-            self._batch.set_terms(sticky_actions=(value := check_sticky_actions(value)))
-        elif name in ("max_cycles", "max_episode_steps"):
-            value = check_limit(name, value)
-            self._batch.set_terms(**{"max_turns" if name == "max_cycles" else "max_steps": value})
-        super().__setattr__(name, value)
-        if name == "np_random":
-            self._seed_rows(dict(enumerate(value.spawn(self.num_envs))))
+    @property
+    def np_random(self) -> np.random.Generator:
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, value: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed = value, -1
+        self._seed_rows(dict(enumerate(value.spawn(self.num_envs))))
 
     def reset(
         self,
@@ -170,20 +179,19 @@ class BatchedBase(VectorEnv[Any, Any, Any]):
         batch = self._ready_batch()
         was_open = batch.columns.stops == LEARNER_TO_MOVE
         actions = self._check_actions(actions, was_open)
-        self._play(actions)
+        infos = self._play(actions)
         stops = batch.columns.stops
         ended, truncated = stops != LEARNER_TO_MOVE, stops == TRUNCATED
         terminated = ended ^ truncated
         if self.max_episode_steps is not None:  # as `TimeLimit`, also on a game's own last step
             truncated |= batch.columns.slots["steps"] == self.max_episode_steps
-        rewards, infos = self._outcome(actions, was_open, ended)
-        every = was_open | True
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
+        rewards = self._outcome(infos, was_open, ended)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and np.count_nonzero(ended):
             infos = self._restart_ended(infos, ended)
             observations = self._observe(ended, is_step=self._frames is None)
         else:
             observations = self._observe(None if self._frames is None else ~was_open, is_step=True)
-        self._describe(infos, every)
+        self._describe(infos, self._everywhere)
         return observations, rewards, terminated, truncated, infos
 
     def action_masks(self) -> Flags:
@@ -206,90 +214,8 @@ class BatchedBase(VectorEnv[Any, Any, Any]):
             return None
         return tuple(map(self._render_at, range(self.num_envs)))
 
-    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
-        """What a method or attribute of the single env gives in each game, as `SyncVectorEnv`."""
-        return tuple(self.call_at(range(self.num_envs), name, *arguments, **keywords))
-
-    def get_attr(self, name: str) -> tuple[Any, ...]:
-        return self.call(name)
-
-    def set_attr(self, name: str, values: Any) -> None:
-        """Change a keyword of the env, or from each game's next episode on a setting of the game.
-
-        A list or a tuple has a value for each env.
-        """
-        if not isinstance(values, list | tuple):
-            values = [values] * self.num_envs
-        if len(values) != self.num_envs:
-            raise UsageError(f"give one value, or {self.num_envs}, one an env; not {len(values)}")
-        self.set_at(dict(enumerate(values)), name)
-
-    def call_at(
-        self, rows: Iterable[int], name: str, *arguments: Any, **keywords: Any
-    ) -> list[Any]:
-        chosen = list(rows)
-        if name == "action_masks":  # asked at every step
-            return list(self.action_masks()[chosen])
-        if name in ("set_opponent", "close") and self.has_member(name):
-            self._check_is_whole(chosen, f"{name}()")
-            return [getattr(self, name)(*arguments, **keywords)] * len(chosen)
-        members = [self.member_at(row, name) for row in chosen]
-        return [each(*arguments, **keywords) if callable(each) else each for each in members]
-
-    def has_member(self, name: str) -> bool:
-        is_shared = name in (*_SAME_IN_EACH, "set_opponent", "opponent") and hasattr(self, name)
-        return is_shared or name in self._members() or name in setting_names(self.game)
-
-    def member_at(self, row: int, name: str) -> Any:
-        """A method or attribute that the single env of one game would have."""
-        if name in self._members():
-            return self._members()[name](row)
-        if name in setting_names(self.game):
-            return getattr(self._batch.sources[row], name)
-        if not self.has_member(name):
-            raise AttributeError(f"the envs of a batch have no {name!r}")
-        return getattr(self, name)
-
-    def set_at(self, values: Mapping[int, Any], name: str) -> None:
-        if name in setting_names(self.game):
-            self._change_settings({row: {name: value} for row, value in values.items()}, once=False)
-        elif name == "np_random":
-            self._seed_rows(values)
-        elif name in self._keywords():
-            first = next(iter(values.values()))
-            self._check_is_whole([row for row in values if values[row] == first], name)
-            self._set_keyword(name, first)
-        else:
-            hint = suggest(name, [*self._keywords(), *setting_names(self.game)])
-            raise UsageError(f"a batch's {name} can't be set; {hint}")
-
     def close_extras(self, **keywords: Any) -> None:
         self._batch.close()
-
-    def _members(self) -> dict[str, Callable[[int], Any]]:
-        def method(function: Callable[..., Any]) -> Callable[[int], Any]:
-            return lambda row: functools.partial(function, row)
-
-        return {
-            "observation_space": lambda _: self.single_observation_space,
-            "action_space": lambda _: self.single_action_space,
-            "game": lambda row: self._batch.sources[row],
-            "np_random": lambda row: self._batch.generators[row],
-            "action_masks": method(lambda row: self.action_masks()[row]),
-            "position": method(self.position_at),
-            "render": method(self._render_at),
-            "reset": method(self._reset_at),
-        }
-
-    def _keywords(self) -> list[str]:
-        return ["on_illegal", "max_cycles", "max_episode_steps", "sticky_actions"]
-
-    def _set_keyword(self, name: str, value: Any) -> None:
-        setattr(self, name, value)
-
-    def _check_is_whole(self, rows: Iterable[int], name: str) -> None:
-        if len(set(rows)) != self.num_envs:
-            raise UsageError(f"{name} is the same for the whole batch, so it takes no single envs")
 
     def _change_settings(self, changes: Mapping[int, Mapping[str, Any]], *, once: bool) -> None:
         """All are checked before any is made."""
@@ -309,35 +235,35 @@ class BatchedBase(VectorEnv[Any, Any, Any]):
         for row, generator in generators.items():
             self._batch.seed(row, generator)
 
-    def _play(self, actions: Any) -> None:
+    def _play(self, actions: Any) -> dict[str, Any]:
+        """Returns the infos of illegal moves, which it also pays for."""
         self._is_ready = False  # an opponent that fails leaves games halfway through a step
         self._batch.play(actions)
         self._is_ready = True
         columns = self._batch.columns
-        for row in np.flatnonzero(columns.stops == FORFEITED).tolist():
-            game, loser = self._batch.games[row], self._loser_in(row)
+        forfeited = columns.stops == FORFEITED
+        if not np.count_nonzero(forfeited):
+            return {}
+        illegal = np.zeros(self.num_envs, np.int64)
+        for row in np.flatnonzero(forfeited).tolist():
+            game = self._batch.games[row]
+            loser = int(columns.slots["chooser"][row]) if self._batch.learners > 1 else 0
+            illegal[row] = actions[row, loser]
             columns.rewards[row] = rewards_of_forfeit(game, columns.weights[row], loser)
             columns.earned[row] = forfeit_objectives(game, loser)[: self._batch.learners]
+        return entry("illegal_action", illegal, forfeited)
 
     def _restart(self, chosen: Flags) -> None:
         self._is_ready = False
         self._batch.restart(chosen)
         self._is_ready = True
 
-    def _reset_at(self, row: int, *, seed: int | None = None, options: Any = None) -> Any:
-        chosen, count = self._batch.all_rows == row, self.num_envs
-        if not self._is_ready:
-            self.reset()
-        given = [check_seed(seed)] * count, [check_options(options)] * count
-        observations, infos = self.reset_rows(chosen, *given)
-        own = {name: infos[name][row] for name in infos if infos.get(f"_{name}", ~chosen)[row]}
-        return map_parts(lambda part: part[row], observations), own
-
     def _observe(self, restarted: Flags | None, *, is_step: bool) -> Any:
         """Only stacked frames need to know which rows restarted; after a full reset, None."""
-        observations, frames = self._batch.observe(self._batch.all_rows), self._frames
+        batch, frames = self._batch, self._frames
         if frames is None:
-            return self._format.convert(observations)
+            return batch.observe(batch.all_rows, dtypes=self._format.part_dtypes)
+        observations = batch.observe(batch.all_rows)
         if is_step:
             frames.push(observations)
         if restarted is None:
@@ -346,41 +272,31 @@ class BatchedBase(VectorEnv[Any, Any, Any]):
             frames.restart(map_parts(lambda part: part[restarted], observations), restarted)
         return frames.read()
 
-    def _outcome(self, actions: Any, stepped: Flags, ended: Flags) -> tuple[Any, dict[str, Any]]:
-        columns, infos = self._batch.columns, dict[str, Any]()
-        forfeited = columns.stops == FORFEITED
-        if np.count_nonzero(forfeited):
-            illegal = np.zeros(self.num_envs, np.int64)
-            for row in np.flatnonzero(forfeited).tolist():
-                illegal[row] = actions[row, self._loser_in(row)]
-            infos |= _entry("illegal_action", illegal, forfeited)
-        objectives = columns.earned[self._learner_axis]
+    def _outcome(self, infos: dict[str, Any], stepped: Flags, ended: Flags) -> Any:
+        """Returns the rewards, and adds to `infos` what else came of the step."""
+        columns, learners = self._batch.columns, self._learner_axis
         if self.game.objective_count > 1:
-            infos |= _entry("objectives", objectives.copy(), stepped)
+            infos |= entry("objectives", columns.earned[learners].copy(), stepped)
         if self._reports_success:
-            infos |= _entry("is_success", columns.won[self._learner_axis].copy(), ended)
+            infos |= entry("is_success", columns.won[learners].copy(), ended)
         if self.vector_reward:
-            return objectives.astype(np.float32), infos
-        return columns.rewards[self._learner_axis].copy(), infos
-
-    def _loser_in(self, row: int) -> int:
-        """The place, among the row's learners, of the one who moved illegally."""
-        return int(self._batch.columns.slots["chooser"][row]) if self._batch.learners > 1 else 0
+            return columns.earned[learners].astype(np.float32)
+        return columns.rewards[learners].copy()
 
     def _describe(self, infos: dict[str, Any], present: Flags) -> None:
         """Add to `infos` what is said of a game as it stands, in the rows that are `present`."""
         masks = self._batch.columns.masks[self._learner_axis]
-        infos |= _entry("action_mask", masks.copy(), present)
+        infos |= entry("action_mask", masks.copy(), present)
         for name, values in self._batch.episode_infos.items():
             if not name.startswith("_"):
                 own = present & self._batch.episode_infos[f"_{name}"]
-                infos |= _entry(name, _only(values, own), own)
+                infos |= entry(name, only(values, own), own)
 
     def _restart_ended(self, infos: dict[str, Any], ended: Flags) -> dict[str, Any]:
         """Start the ended games anew, and move what was said of them under `final_info`."""
         rows = np.flatnonzero(ended)
         if self._frames is None:
-            last = self._format.convert(self._batch.observe(rows))
+            last = self._batch.observe(rows, dtypes=self._format.part_dtypes)
         else:
             self._frames.push(self._batch.observe(self._batch.all_rows))
             last = self._frames.read(rows)
@@ -388,11 +304,11 @@ class BatchedBase(VectorEnv[Any, Any, Any]):
             last = [{name: part[k] for name, part in last.items()} for k in range(len(rows))]
         final_observations = np.full(self.num_envs, None, object)
         final_observations[rows] = np.fromiter(last, object, len(rows))
-        kept = _of_rows(infos, ~ended)
+        kept = of_rows(infos, ~ended)
         self._describe(infos, ended)
-        final = _of_rows(infos, ended)
+        final = of_rows(infos, ended)
         self._restart(ended)
-        finals = _entry("final_obs", final_observations, ended) | _entry("final_info", final, ended)
+        finals = entry("final_obs", final_observations, ended) | entry("final_info", final, ended)
         return kept | finals
 
     def _render_at(self, row: int) -> Any:
@@ -420,7 +336,7 @@ class BatchedBase(VectorEnv[Any, Any, Any]):
         plain = given.astype(np.int64)
         if len(self._shape) > 1:
             plain *= columns.choosing
-        if plain.view(np.uint64).max() >= count:  # negative numbers are huge when unsigned
+        if np.count_nonzero(plain.view(np.uint64) >= count):  # unsigned, negatives are huge
             row, place = np.unravel_index(plain.view(np.uint64).argmax(), plain.shape)
             raise UsageError(
                 f"an action of {self.game.name} is a whole number from 0 to {count - 1}, "
@@ -448,29 +364,10 @@ class BatchedBase(VectorEnv[Any, Any, Any]):
 
 
 def split_keywords(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Those that `BatchedBase` takes, and the rest, which are the game's settings."""
-    own = BatchedBase.__init__.__kwdefaults__ or {}
+    """Those that `SteppedBatch` takes, and the rest, which are the game's settings."""
+    own = SteppedBatch.__init__.__kwdefaults__ or {}
     taken = {name: value for name, value in keywords.items() if name in own}
     return taken, {name: value for name, value in keywords.items() if name not in own}
-
-
-def _entry(name: str, values: Any, present: Flags) -> dict[str, Any]:
-    """One key of a vector env's info, beside the flags of the envs that have it."""
-    return {name: values, f"_{name}": present.copy()} if np.count_nonzero(present) else {}
-
-
-def _only(values: Any, present: Flags) -> Any:
-    own = values.copy()
-    own[~present] = 0
-    return own
-
-
-def _of_rows(infos: Mapping[str, Any], present: Flags) -> dict[str, Any]:
-    chosen: dict[str, Any] = {}
-    for name, values in infos.items():
-        if not name.startswith("_"):
-            chosen |= _entry(name, _only(values, present), infos[f"_{name}"] & present)
-    return chosen
 
 
 def _check_autoreset_mode(mode: object) -> AutoresetMode:
