@@ -1,4 +1,4 @@
-"""MaskablePPO learns tic-tac-toe from earlier copies of itself alone."""
+"""MaskablePPO learns a board game by playing every seat of it, and never meets a planner."""
 
 import argparse
 
@@ -7,24 +7,24 @@ from sb3_contrib import MaskablePPO
 
 from planzoo.arena import play_match
 from planzoo.planners import SB3Agent
-from planzoo.wrappers.sb3 import BatchedVecEnv
+from planzoo.wrappers.sb3 import SelfPlayVecEnv
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--generations", type=int, default=10)
-    parser.add_argument("--steps", type=int, default=20_000, help="in each generation")
+    parser.add_argument("--game", default="tictactoe", help="of two players")
+    parser.add_argument("--rounds", type=int, default=8, help="of training, each with two matches")
+    parser.add_argument("--steps", type=int, default=50_000, help="in each round")
     parser.add_argument("--games", type=int, default=100, help="in each match")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
 
-    env = BatchedVecEnv("tictactoe", 128)
     model = MaskablePPO(
         "MlpPolicy",
-        env,
+        SelfPlayVecEnv(arguments.game, 128),
         n_steps=16,
-        batch_size=256,
+        batch_size=512,
         n_epochs=4,
         learning_rate=3e-3,
         ent_coef=0.05,
@@ -32,15 +32,11 @@ def main() -> None:
         seed=arguments.seed,
         device="cpu",
     )
-    pool = []
-    for generation in range(1, arguments.generations + 1):
-        # An agent made from a model is a frozen copy. Sampling its moves varies the games.
-        pool.append(SB3Agent(model, deterministic=False))
-        env.set_opponent(pool[-4:])
+    for _ in range(arguments.rounds):
         model.learn(arguments.steps, reset_num_timesteps=False)
-        print(f"generation {generation:2}", end="")
+        print(f"{model.num_timesteps:>9,} steps", end="")
         for rival in ("random", "uct:simulations=1000"):
-            match = play_match("tictactoe", [SB3Agent(model), rival], games=arguments.games)
+            match = play_match(arguments.game, [SB3Agent(model), rival], games=arguments.games)
             tally = match.tally(0)
             print(f" | {rival}: won {tally.wins:3}, lost {tally.losses:3}", end="")
         print(flush=True)

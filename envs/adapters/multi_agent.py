@@ -63,18 +63,20 @@ class MultiAgentHost(Host):
         self.observation_spaces = self._for_each_agent(self._format.space)
         self.action_spaces = self._for_each_agent(spaces.Discrete(self.game.traits.actions))
         self.reward_spaces = self._for_each_agent(reward_space_of(self.game))
-        self.np_random = np.random.default_rng()
+        self._random: np.random.Generator | None = None
+        self._chance: Rng | None = None
         self._is_truncated = False
 
     @property
     def np_random(self) -> np.random.Generator:
         """Draws the levels, and seeds chance. `reset(seed=...)` replaces it."""
+        if self._random is None:  # not sooner, so that copies of a new env play different games
+            self._random = np.random.default_rng()
         return self._random
 
     @np_random.setter
     def np_random(self, random: np.random.Generator) -> None:
-        self._random = random
-        self._chance: Rng | None = None
+        self._random, self._chance = random, None
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -120,10 +122,10 @@ class MultiAgentHost(Host):
         source = self._read_options(None if options.keys() <= _API_TEST_OPTIONS else options)
         if check_seed(seed) is not None:
             self.np_random = np.random.default_rng(seed)
-        start = self._draw_start(source, self._random)
+        start = self._draw_start(source, self.np_random)
         if self._chance is None and start.game.has_chance:
-            self._chance = new_rng(self._random)  # one stream for all episodes, as in a batch
-        episode = self._begin(start, seed, self._random, self._chance)
+            self._chance = new_rng(self.np_random)  # one stream for all episodes, as in a batch
+        episode = self._begin(start, seed, self.np_random, self._chance)
         self.agents = [agent for agent, seat in self._seats.items() if episode.is_playing(seat)]
         self._is_truncated = False
         return episode

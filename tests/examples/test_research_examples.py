@@ -55,11 +55,16 @@ def test_maskable_ppo(run):
     assert "mean return against random" in run("maskable_ppo.py --steps 64 --games 2 --seeds 0")
     assert Image.open("runs/maskable_ppo/curve.png").size == (768, 432)
     agent = make_agent("sb3:checkpoint=runs/maskable_ppo/seed-0.zip")
-    assert agent.plan(Position(make_game("tictactoe"))).policy.min() > 0
+    assert abs(agent.plan(Position(make_game("tictactoe"))).value) > 0
 
 
 def test_self_play(run):
-    assert run("self_play.py --generations 2 --steps 1 --games 2").count("generation") == 2
+    assert run("self_play.py --rounds 2 --steps 1 --games 2").count("steps") == 2
+
+
+def test_ppo_team(run):
+    output = run("ppo_team.py --minutes 0 --levels 1 --planner random")
+    assert re.search(r"PPO finishes [01] of 1 .*\n.*random finish 0", output)
 
 
 def test_ppo_platformer(run):

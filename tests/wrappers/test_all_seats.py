@@ -4,6 +4,7 @@ import numpy as np
 import pettingzoo
 import pytest
 import supersuit
+from pettingzoo.utils.wrappers import BlackDeathParallelV4
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.utils import get_action_masks
 from seat_games import SHORT_PLATFORMER, Picks, Purses, PythonPurses, assert_same, legal_actions
@@ -174,15 +175,18 @@ def test_a_model_trains_by_self_play_and_then_plays_the_game():
 
 
 @pytest.mark.filterwarnings("ignore:.*render_mode")
-def test_supersuits_recipe_for_sb3():
-    env = pettingzoo.make("parallel", "planzoo/platformer-v0", play="race", **PAIR)
-    env = supersuit.frame_stack_v1(supersuit.frame_skip_v0(supersuit.black_death_v3(env), 2), 3)
+@pytest.mark.parametrize("play", ["race", "apart"])
+def test_supersuits_recipe_for_sb3(play):
+    env = pettingzoo.make("parallel", "planzoo/platformer-v0", play=play, **PAIR)
+    env = BlackDeathParallelV4(env) if play == "apart" else env
+    env = supersuit.frame_stack_v1(supersuit.frame_skip_v0(env, 2), 3)
     env = supersuit.pettingzoo_env_to_vec_env_v1(env)
     env = supersuit.concat_vec_envs_v1(env, 2, num_cpus=1, base_class="stable_baselines3")
     ends = []
     model = PPO("MlpPolicy", env, n_steps=64, batch_size=64, n_epochs=1)
     model.learn(256, callback=lambda known, _: ends.append(known["dones"].sum()) or True)
     assert sum(ends) >= 4
+    assert env.reset_infos[0]["level_seed"] != env.reset_infos[2]["level_seed"]
 
 
 @pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL")
