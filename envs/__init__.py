@@ -10,6 +10,7 @@ from .core.errors import UsageError
 from .core.game import CHANCE, MUST_TRY, NOBODY, Game, Scratch, Symmetry, square_symmetries
 from .core.position import Position
 from .core.randomness import mix, random_below, random_unit
+from .core.settings import Setting
 from .core.traits import Traits
 from .files.records import GameRecord
 from .positions import position_of
@@ -29,6 +30,7 @@ __all__ = [
     "ParallelGameEnv",
     "Position",
     "Scratch",
+    "Setting",
     "Symmetry",
     "Traits",
     "UsageError",

@@ -31,12 +31,12 @@ def position_of(source: Any) -> Position:
 
 
 def plan_on(position: Position, choose: Callable[[Position], Plan]) -> Plan:
-    """`choose(position)`, made safe for an env from another library.
+    """`choose(position)`, made safe for a user's game and for an env from another library.
 
     A plan that took such an env for deterministic is made again if the env drew a random number.
     The action of a live env comes in the env's own numbers, which may be negative.
     """
-    game = position.game
+    game = checked(position.game)
     if not isinstance(game, SimulatedGame):
         return choose(position)
     simulator = game.simulator

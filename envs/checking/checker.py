@@ -7,7 +7,7 @@ import pickle
 import random
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -46,8 +46,14 @@ class _Move(NamedTuple):
 class Checker:
     """With `seconds`, a quick check: it compiles nothing, and lets harmless untidiness pass."""
 
-    def __init__(self, game: Game, random: np.random.Generator, seconds: float = math.inf) -> None:
-        self.game = game
+    def __init__(
+        self,
+        game: Game,
+        random: np.random.Generator,
+        seconds: float = math.inf,
+        inspector: type[Inspector] = Inspector,
+    ) -> None:
+        self.game, self._inspector = game, inspector
         self._is_thorough = seconds == math.inf
         self._deadline = time.thread_time() + seconds
         self._random = random
@@ -84,7 +90,7 @@ class Checker:
         self._path = []
         game = self.game.for_episode(self._random)
         _check_declarations(game)
-        rules = Inspector(game, self._is_thorough)
+        rules = self._inspector(game, self._is_thorough)
         before = _outside_state(game) if self._is_thorough else None
         first = rules.portrait(rules.initial_state())
         record = self._play(rules, first, move_limit)
@@ -101,7 +107,9 @@ class Checker:
             "to_move(), and make a new state in each initial_state()",
         )
         self._check_copies_and_help(rules, first, record, number)
-        self._check_symmetries(rules, first, record, number)
+        # A variant of one of our games may inherit symmetries that it never uses.
+        if self._is_thorough or not is_ours(type(game).symmetries):
+            self._check_symmetries(rules, first, record, number)
         if self._is_thorough and is_compiled(game):
             self._check_compiled(rules, first, record)
         return record
@@ -113,7 +121,7 @@ class Checker:
             raise FaultError("to_move() says NOBODY, so the game is over before it begins")
         record: list[_Move] = []
         players_moves = chance_events = 0
-        while now.mover != NOBODY and len(record) < limit:
+        while now.mover != NOBODY:
             players_moves += now.mover != CHANCE
             chance_events = chance_events + 1 if now.mover == CHANCE else 0
             if players_moves > traits.max_moves:
@@ -127,7 +135,9 @@ class Checker:
                 raise FaultError("to_move() says CHANCE for ever; step() must hand the turn on")
             record.append(self._random_move(rules, state, now, self._path))
             now = record[-1].after
-            if self._time_left() < 0:
+            # Chance that keeps the turn is followed until it hands it on, or is shown not to.
+            is_stuck = now.mover == CHANCE and chance_events > 1
+            if (len(record) >= limit or self._time_left() < 0) and not is_stuck:
                 break
         return record
 
@@ -266,6 +276,10 @@ class Checker:
                 for method, answer in expected.items():
                     _expect(None if np.allclose(answer, got[method]) else f"{method}()", blame)
             compiled.move(state, _choice(now, move), move.seed)
+
+
+def is_ours(definition: Any) -> bool:
+    return bool(definition.__module__.startswith(f"{__name__.partition('.')[0]}."))
 
 
 def _has_cycle(record: list[_Move], traits: Traits) -> bool:

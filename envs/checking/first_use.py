@@ -10,9 +10,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from ..compiling import is_compiled
 from ..core.errors import UsageError
 from ..core.game import Game
-from .checker import Checker
+from .checker import BrokenGameError, Checker, is_ours
+from .inspector import Inspector, WideInspector
 
 GameT = TypeVar("GameT", bound=Game)
 
@@ -20,7 +22,8 @@ GAMES, MOVES = 12, 400
 SECONDS_A_GAME, SECONDS_A_CLASS = 0.25, 2.0
 """Of CPU time. A class has a limit too, since each episode may come with settings of its own."""
 
-_PACKAGE = __name__.partition(".")[0]
+_ONLY_IN_PYTHON = (OverflowError, NotImplementedError)
+"""Compiled integers wrap, and a function may be a stub for a Numba overload."""
 
 
 @dataclass
@@ -37,13 +40,25 @@ def checked(game: GameT) -> GameT:
     if not isinstance(game, Game):
         raise UsageError(f"a registered factory must make a Game, not {game!r}")
     kind = type(game)
-    if game.trusted or "_is_checked" in vars(game) or kind.__module__.startswith(f"{_PACKAGE}."):
+    if game.trusted or "_is_checked" in vars(game) or is_ours(kind):
         return game
     history, settings = _histories.setdefault(kind, _History()), repr(game.settings)
     if settings not in history.passed and history.seconds < SECONDS_A_CLASS:
         start = time.thread_time()
-        Checker(game, np.random.default_rng(0), seconds=SECONDS_A_GAME).run(GAMES, MOVES)
+        fault = _find_fault(game, Inspector)
+        # NumPy's small integers overflow where compiled ones don't.
+        if fault and (not is_compiled(game) or _find_fault(game, WideInspector)):
+            raise fault
         history.seconds += time.thread_time() - start
         history.passed.add(settings)
     vars(game)["_is_checked"] = True  # which its copies and other processes see too
     return game
+
+
+def _find_fault(game: Game, inspector: type[Inspector]) -> BrokenGameError | None:
+    try:
+        with np.errstate(all="ignore"):
+            Checker(game, np.random.default_rng(0), SECONDS_A_GAME, inspector).run(GAMES, MOVES)
+    except BrokenGameError as fault:
+        return None if is_compiled(game) and isinstance(fault.__cause__, _ONLY_IN_PYTHON) else fault
+    return None

@@ -341,7 +341,8 @@ class Inspector:
         with self._calling("key"):
             key = self._referee.key(state)
         if not -(2**63) <= key < 2**63:
-            raise FaultError(f"key() returned {key}, which doesn't fit a signed 64-bit integer")
+            problem = f"key() returned {key}, which doesn't fit a signed 64-bit integer"
+            raise FaultError(problem) from OverflowError()
         return key
 
     def _draw(self, kernel: Any, state: State, now: Portrait, scratch: Scratch) -> int:
@@ -380,6 +381,14 @@ class Inspector:
                 f"({Path(frame.filename).name}, line {frame.lineno})"
                 f"{danger if self.game.compiled and isinstance(error, IndexError) else ''}"
             ) from error
+
+
+class WideInspector(Inspector):
+    """Holds small integers in 64 bits, as compiled code does while it calculates."""
+
+    def initial_state(self) -> State:
+        state = super().initial_state()
+        return state.astype(np.int64) if state.dtype.kind in "iu" else state
 
 
 class CompiledInspector(Inspector):

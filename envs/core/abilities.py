@@ -5,7 +5,7 @@ kernel, and give the default answer for a game that lacks the method.
 """
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple, Protocol, Self, TypeVar, cast, runtime_checkable
+from typing import NamedTuple, Protocol, Self, TypeVar, cast, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -213,20 +213,3 @@ def start_settings(game: Game) -> tuple[str, ...]:
 class NamesByState(Protocol):
     def move_name(self, state: State, action: int) -> str:
         """Plain Python. The name of a legal action or a chance outcome in this position."""
-
-
-# Until every caller has moved to the functions above.
-if not TYPE_CHECKING:
-    for _rule in (evaluate, rollout_action, rate_actions, play_out, margin, table_key):
-        setattr(Game, _rule.__name__, _rule.__wrapped__)
-    Game.for_search = lambda game: game
-    Game.starts = lambda game: [game.initial_state()]
-    Game.start_settings = ()
-
-    class _Overridden(type(Protocol)):
-        def __instancecheck__(cls, game):
-            (name,) = (each for each in vars(cls) if not each.startswith("_"))
-            return getattr(type(game), name, None) not in (None, getattr(Game, name))
-
-    for _ability in (Evaluates, GuidesRollouts, RatesActions, PlaysOut, HasMargin, SharesTableKeys):
-        _ability.__class__ = _Overridden

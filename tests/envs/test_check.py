@@ -8,20 +8,25 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
+from planzoo.arena import play_match
 from planzoo.envs import (
     CHANCE,
     NOBODY,
     BrokenGameError,
     Game,
+    GameEnv,
     Position,
     Traits,
     UsageError,
     check_game,
     game_names,
+    make_game,
 )
 from planzoo.envs.compiling import is_compiled
 from planzoo.envs.core.game import Symmetry
 from planzoo.envs.core.randomness import random_below
+from planzoo.planners import RandomAgent
+from planzoo.wrappers import BatchedEnv, SeatEnv
 
 SMALL_SETTINGS = {
     "go": [
@@ -307,6 +312,66 @@ def test_each_fault_is_named(fault):
     game, message = FAULTS[fault]
     with pytest.raises(BrokenGameError, match=message):
         check_game(game)
+
+
+# Harmless to a match, or too slow to look for every time.
+LEFT_TO_CHECK_GAME = (
+    "observation",
+    "state in the game",
+    "biased random_action",
+    "play_out with its own generator",
+    "method missing",
+)
+
+
+@pytest.mark.parametrize("fault", sorted(FAULTS.keys() - LEFT_TO_CHECK_GAME))
+def test_each_fault_is_named_before_the_game_is_used(fault):
+    with pytest.raises(BrokenGameError):
+        make_game(FAULTS[fault][0]())
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        GameEnv,
+        SeatEnv,
+        lambda game: BatchedEnv(game, 2),
+        lambda game: RandomAgent().plan(Position(game)),
+        lambda game: play_match(game, ["random", "random"], games=1),
+    ],
+)
+def test_every_way_to_use_a_game_checks_it_first(use):
+    with pytest.raises(BrokenGameError, match="would corrupt memory"):
+        use(FAULTS["index in a compiled game"][0]())
+
+
+def test_a_game_is_checked_once_and_a_trusted_one_never():
+    calls = []
+    counted = variant(has_won=lambda *_: calls.append(1) is not None)
+    make_game(counted())
+    first = len(calls)
+    make_game(counted())
+    assert len(calls) == first > 0
+    assert make_game(variant(trusted=True, traits={"max_moves": 2})()).traits.max_moves == 2
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        variant(step=lambda *_: None),
+        variant(compiled=True, key=lambda self, state: (int(state[STONES]) + 1) * 2**70),
+        variant(
+            compiled=True,
+            initial_state=lambda self: np.array([10, 0], np.int8),
+            key=lambda self, state: (state[STONES] << 8) + state[MOVER],
+        ),
+    ],
+    ids=["cycles", "wraps when compiled", "small integers"],
+)
+def test_the_quick_check_passes_what_envs_and_compiled_code_cope_with(game):
+    with pytest.raises(BrokenGameError):
+        check_game(game)
+    assert isinstance(make_game(game()), game)
 
 
 def test_the_reported_moves_lead_to_the_fault():

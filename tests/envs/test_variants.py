@@ -1,7 +1,7 @@
 """A user's variant of a built-in game is a game of its own."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -22,6 +22,10 @@ class Misere(TicTacToe):
     """Three in a row loses, and costs each seat its own stake."""
 
     stakes: tuple[int, int] = (1, 1)
+
+    def declare(self):
+        most = max(self.stakes)
+        return replace(super().declare(), min_return=-most, max_return=most)
 
     def step(self, state, action, rewards):
         mover, before = state[2], rewards[0, 0]

@@ -1,3 +1,0 @@
-from .abilities import Ending, EndsByAgreement
-
-__all__ = ["Ending", "EndsByAgreement"]
