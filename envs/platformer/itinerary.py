@@ -98,7 +98,7 @@ def _tick_cost(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]
     # Less than the least prize, or the search would keep the promise and leave the prize.
     lure = np.zeros(OBJECTIVE_COUNT)
     lure[np.argmin(np.where(weights > 0, weights, np.inf))] = 0.25
-    return lure @ weights / EVEN_ODDS_TICKS, lure
+    return float(lure @ weights) / EVEN_ODDS_TICKS, lure
 
 
 def _power_worth(
@@ -216,4 +216,5 @@ def _deadlines(level: Level, to_goal: Steps, prizes: list[_Stop], last_tick: int
     for stop in prizes:
         patience[max(stop.fields[COLUMN] - BEFORE, 0) :] += min(stop.worth, _MOST_PATIENCE)
     schedule = 3 * whole * done + patience + _MOST_PATIENCE
-    return np.clip(np.minimum(schedule, last_tick - 2.5 * whole * (1 - done) - 60), 0, last_tick)
+    latest = last_tick - 2.5 * whole * (1 - done) - 60
+    return np.asarray(np.clip(np.minimum(schedule, latest), 0, last_tick))

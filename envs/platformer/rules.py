@@ -357,6 +357,9 @@ class Platformer(Game):
     def rollout_action(self, state: State, scratch: Scratch) -> int:
         return search_hints.rollout_action(self, state[0], self.to_move(state), scratch.rng)
 
+    def predicted_action(self, state: State) -> int:
+        return search_hints.predicted_action(self, state[0], self.to_move(state))
+
     def rate_actions(self, state: State, actions: Actions, ratings: Probabilities) -> None:
         search_hints.rate_actions(self, state[0], self.to_move(state), actions, ratings)
 

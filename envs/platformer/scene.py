@@ -99,12 +99,13 @@ class Scene:
         tile = tiles[across][down]
         if tile not in (pieces.GROUND, pieces.PIPE, pieces.SCENERY):
             return sprite(art.tile, tile, self._tick // 4 % 4)
+        joins = (tile, pieces.PLATE)
         return sprite(
             art.tile,
             tile,
-            top=tiles[across][down - 1] != tile,
-            left=tiles[across - 1][down] != tile,
-            right=tiles[across + 1][down] != tile,
+            top=tiles[across][down - 1] not in joins,
+            left=tiles[across - 1][down] not in joins,
+            right=tiles[across + 1][down] not in joins,
         )
 
     def _draw_gates(self) -> None:

@@ -10,12 +10,15 @@ from ..core.randomness import Rng, random_below
 from .actions import ACTION_COUNT, JUMP, LEFT, RIGHT, RUN, direction_of
 from .heading import NO_STOP, head_alone, head_in_company, next_prize
 from .itinerary import EVEN_ODDS_TICKS
+from .level import Level
 from .objectives import DISTANCE, STATUS, TIME_LEFT
-from .pieces import TILE
+from .pieces import HALF_WIDTH, SHELL, TILE, is_floor, is_solid
 from .route import FAR, TOP_SPEED
-from .state import PLAYING, TICKS_PER_SECOND, World
+from .state import PLAYING, TICKS_PER_SECOND, Player, World
+from .terrain import cell_of, tile_at
 
 _ROLLOUT_TICKS = 20  # longer than a whole jump
+_NEAR = 24  # pixels
 # Percentages of a rollout's moves.
 _WHIMS, _HABITS, _JUMPS = 12, 38, 30
 
@@ -29,6 +32,7 @@ def search_defaults(frame_skip: int) -> dict[str, Any]:
         # So does a long rollout. Held actions make it clumsier, so then it is shorter still.
         "rollout_depth": _ROLLOUT_TICKS if frame_skip == 1 else 14 // frame_skip,
         "outcomes": "likeliest",
+        "simultaneous": "rollout",
     }
 
 
@@ -48,11 +52,46 @@ def rollout_action(game: Any, world: World, seat: int, rng: Rng) -> int:
     # A whim that lasts a few ticks can brake or turn back.
     if draw < _WHIMS + _HABITS and direction_of(player.action) != way and not stays:
         return int(player.action)
-    if way == 0 and abs(player.vx) > 1:
+    return _run(player, way, random_below(rng, 100) < (5 if stays else _JUMPS))
+
+
+def predicted_action(game: Any, world: World, seat: int) -> int:
+    """A run along the itinerary with no luck in it, which jumps at whatever is in the way."""
+    way, stays = _way_on(game, game.solid, world, seat)
+    player = world.players[seat]
+    return _run(
+        player, way, not stays and (way == 0 or _is_blocked(game.layout, world, player, way))
+    )
+
+
+def _run(player: Player, way: int, would_jump: bool) -> int:
+    if way == 0 and abs(player.vx) > 1:  # brake
         way = -1 if player.vx > 0 else 1
-    starts_jump = player.may_jump and random_below(rng, 100) < (5 if stays else _JUMPS)
-    run = 0 if way == 0 else RUN + (RIGHT if way > 0 else LEFT)
-    return run + (JUMP if player.jump_ticks > 0 or starts_jump else 0)
+    jumps = player.jump_ticks > 0 or (player.may_jump and would_jump)
+    return (0 if way == 0 else RUN + (RIGHT if way > 0 else LEFT)) + (JUMP if jumps else 0)
+
+
+def _is_blocked(level: Level, world: World, player: Player, way: int) -> bool:
+    """By a wall, a pit, an enemy or a slower player, within the next few ticks."""
+    row, speed = cell_of(player.y), abs(player.vx)
+    for ahead in (TILE / 2, TILE / 2 + 3 * speed):
+        if is_solid(tile_at(level, world, cell_of(player.x + way * ahead), row)):
+            return True
+    if not is_floor(
+        tile_at(level, world, cell_of(player.x + way * HALF_WIDTH + player.vx), row + 1)
+    ):
+        return True
+    for index in range(world.thing_count):
+        thing = world.things[index]
+        is_ahead = 0 < way * (thing.x - player.x) < _NEAR + 2 * speed
+        if thing.kind <= SHELL and is_ahead and abs(thing.y - player.y) < _NEAR:
+            return True
+    for other in range(len(world.players)):
+        body = world.players[other]
+        is_ahead = 0 < way * (body.x - player.x) < _NEAR and abs(body.y - player.y) < TILE
+        if is_ahead and way * body.vx < 2:
+            return True
+    return False
 
 
 def rate_actions(

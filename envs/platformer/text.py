@@ -36,7 +36,7 @@ def weighted_score(game: Any, state: State, seat: int) -> float:
 def seconds_left(game: Any, state: State, seat: int) -> int:
     player = state[0].players[seat]
     now = state[0].tick if is_in_game(player) else player.ended_at
-    return (game.last_tick - int(now)) // TICKS_PER_SECOND
+    return int(game.last_tick - int(now)) // TICKS_PER_SECOND
 
 
 def outcome(game: Any, state: State, seat: int) -> str:
