@@ -5,6 +5,8 @@ so that choosing actions is not counted. Finished games restart on both sides. A
 the learner's move and a random opponent's reply, through `gymnasium.make_vec`, and leaves out the
 steps that only restart a game. A step of Pgx's is one move.
 
+Both sides keep boards in one byte a cell.
+
 Pgx is timed three ways: with its own `auto_reset`, which the targets refer to; with a faster
 restart written here, which copies a stored start; and with that restart and a random reply in
 each step, which is the work that a step of ours does.
@@ -62,7 +64,7 @@ def random_actions(masks: np.ndarray, random: np.random.Generator) -> np.ndarray
 
 
 def our_trial(case: Case, batch: int) -> Trial:
-    envs = gymnasium.make_vec(f"planzoo/{case.env_id}-v0", batch)
+    envs = gymnasium.make_vec(f"planzoo/{case.env_id}-v0", batch, compact_observations=True)
     random = np.random.default_rng(0)
     _, infos = envs.reset(seed=0)
     script, played = [], 0

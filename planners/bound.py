@@ -46,21 +46,18 @@ class BoundAgent:
 
         With `deterministic=False` the action is drawn from the plan's policy.
         """
-        env = self.env
+        env, searches = self.env, getattr(self.agent, "searches", True)
         if isinstance(env, ParallelEnv):
             seats = [
-                position_to_plan(env, name) if _is_choosing(env, name) else None
+                position_to_plan(env, name, searches=searches) if _is_choosing(env, name) else None
                 for name in env.possible_agents
             ]
-            actions = dict(
-                zip(env.possible_agents, self._act_in(seats, None, deterministic), strict=True)
-            )
-            return {name: actions[name] for name in env.agents}, state
+            actions = self._act_in(seats, None, deterministic)
+            return {name: actions[env.possible_agents.index(name)] for name in env.agents}, state
         if isinstance(env, VectorEnv) or hasattr(env, "env_method"):
-            batch = np.array(self._act_in(_sources(env), episode_start, deterministic))
-            return batch.reshape(env.action_space.shape) if isinstance(
-                env, VectorEnv
-            ) else batch, state
+            batch = np.array(self._act_in(_sources(env, searches), episode_start, deterministic))
+            shape: Any = env.action_space.shape if isinstance(env, VectorEnv) else batch.shape
+            return batch.reshape(shape), state
         action = np.array(self._act_in([env], episode_start, deterministic)[0])
         is_batch = _rank(observation) > _rank(env.observation_space)
         return action[np.newaxis] if is_batch else action, state
@@ -90,29 +87,29 @@ def _is_choosing(env: Any, agent: str) -> bool:
     return agent in inner.agents and not (takes_turns and agent != inner.agent_selection)
 
 
-def _sources(env: Any) -> list[Any]:
+def _sources(env: Any, searches: bool) -> list[Any]:
     """What to plan in for each env of a vector; None where its action is ignored."""
     *wrappers, inner = layers_of(env)
     inner = getattr(inner, "batch", inner)
     singles = getattr(inner, "envs", None)
-    if hasattr(inner, "positions_to_plan"):
-        positions = inner.positions_to_plan()
+    if hasattr(inner, "open_positions"):
+        positions = inner.open_positions()
     elif hasattr(inner, "env_method") and singles:
         # SB3's envs in this process are asked directly, so they can be another library's.
         if not wrappers:
             return list(singles)
-        positions = [position_to_plan(each) for each in singles]
+        positions = [position_to_plan(each, searches=searches) for each in singles]
     else:
-        positions = _ask_each(inner)
-    return [position and behind(wrappers, position) for position in positions]
+        positions = _ask_each(inner, searches)
+    return [each and behind([*wrappers, inner], each, searches) for each in positions]
 
 
-def _ask_each(env: Any) -> list[Position | None]:
+def _ask_each(env: Any, searches: bool) -> list[Position | None]:
     name = "position_behind_wrappers"
     if hasattr(env, "env_method"):
-        answers = env.env_method(name) if env.has_attr(name) else ()
+        answers = env.env_method(name, searches) if env.has_attr(name) else ()
     elif hasattr(env, "call"):  # asking for a missing name would end a worker
-        answers = env.call(name) if all(env.call("has_wrapper_attr", name)) else ()
+        answers = env.call(name, searches) if all(env.call("has_wrapper_attr", name)) else ()
     else:
         answers = ()
     if not answers:

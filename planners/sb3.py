@@ -33,6 +33,7 @@ class SB3Agent(Agent):
     """
 
     name = "sb3"
+    searches = False
 
     def __init__(
         self,

@@ -172,21 +172,18 @@ class SeatEnv(Host, gymnasium.Env[Any, Any]):
         """`position()` while the learner is to move, and `None` once its episode is over."""
         return self.position() if self._is_learners_turn else None
 
-    def check_plannable(self) -> None:
-        checks.check_not_sticky(self.sticky_actions)
-
     @property
-    def position_behind_wrappers(self) -> Callable[[], Position | UsageError | None]:
+    def position_behind_wrappers(self) -> Callable[[bool], Position | UsageError | None]:
         """For vector envs, whose `call` finds this through the wrappers, maybe in a worker.
 
         A refusal is returned, since an error would end the worker.
         """
         wrappers = calling_wrappers("get_wrapper_attr", "__getattr__")[::-1]
 
-        def answer() -> Position | UsageError | None:
+        def answer(searches: bool) -> Position | UsageError | None:
             try:
-                self.check_plannable()
-                return behind(wrappers, self.position()) if self._is_learners_turn else None
+                position = self.open_position()
+                return position and behind([*wrappers, self], position, searches)
             except UsageError as refusal:
                 return refusal
 

@@ -95,10 +95,6 @@ class Host:
         """A frozen copy of the game as it stands, which is all that a planner gets."""
         return self.episode.position()
 
-    def check_plannable(self) -> None:
-        """Raise if the env's own keywords change what an action does."""
-        return
-
     def render(self) -> Any:
         if self.render_mode is None:
             gymnasium.logger.warn("render() draws nothing unless the env is made with render_mode")

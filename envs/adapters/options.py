@@ -94,14 +94,6 @@ def check_sticky_actions(value: object) -> float:
     return check_float("sticky_actions", value, 0, 1 - 1e-6)
 
 
-def check_not_sticky(sticky_actions: float) -> None:
-    if sticky_actions:
-        raise UsageError(
-            "a planner searches the game itself, and sticky_actions changes the actions; to plan "
-            "as if it didn't, pass the env's position()"
-        )
-
-
 def check_keeps_weights(player_weights: object, changes: Mapping[str, Any]) -> None:
     if player_weights is not None and "weights" in changes:
         raise UsageError("this env's weights differ by player, and stay; make another env")

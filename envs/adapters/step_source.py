@@ -22,6 +22,7 @@ _CASTS = {"int", "bool", "float", "dict", "item", "copy", "deepcopy", "array", "
 _MUTATORS = {"clear", "fill", "pop", "put", "reverse", "sort", "update"}
 AEC_RESULTS = {"rewards", "_cumulative_rewards", "terminations"}
 """The attributes by which an AEC env answers."""
+CHANGES_ACTIONS = "changes the actions"
 _NOT_ONCE = "doesn't step the env exactly once a step"
 
 Values = dict[str, ast.expr]
@@ -206,7 +207,7 @@ class _Reader:
         self.calls_base_class = not ast.unparse(receiver).startswith(f"{self.own_name}.")
         actions = [each for each in arguments if ast.unparse(each) != self.own_name]
         if _ACTION in self._overwritten or not all(_is_just(each, _ACTION) for each in actions):
-            raise ChangesPlayError("changes the actions")
+            raise ChangesPlayError(CHANGES_ACTIONS)
         is_sb3 = self.method == "step_wait"  # which has one flag for both ends
         return ast.Tuple([ast.Name(name) for name in _RESULT if name != _TRUNCATED or not is_sb3])
 

@@ -18,7 +18,7 @@ from ..core.errors import UsageError
 from ..core.position import Position
 from ..positions import position_of
 from .host import Host
-from .step_source import AEC_RESULTS, ChangesPlayError, read_step
+from .step_source import AEC_RESULTS, CHANGES_ACTIONS, ChangesPlayError, read_step
 
 _INNER = ("env", "aec_env", "venv")
 
@@ -43,18 +43,21 @@ _HARMLESS_MODIFIERS = (
 )
 
 
-def position_to_plan(source: Any, agent: str | None = None) -> Position:
-    """`position_of`, for an action to be given to `source`; in a parallel env, for `agent`."""
+def position_to_plan(source: Any, agent: str | None = None, *, searches: bool = True) -> Position:
+    """`position_of`, for an action to be given to `source`; in a parallel env, for `agent`.
+
+    An agent that doesn't look ahead needs only that its actions keep their meaning.
+    """
     if isinstance(source, Position):
         return source
     *wrappers, env = layers_of(source)
     if not isinstance(env, Host):
         return position_of(source)  # another library's env is copied with its wrappers
-    env.check_plannable()
     for layer in wrappers:
         if _is_named(layer, "pettingzoo", "parallel_to_aec_wrapper"):
             agent = agent or layer.agent_selection
-    return behind(wrappers, position_of(source) if agent is None else env.position(agent))
+    position = position_of(source) if agent is None else env.position(agent)
+    return behind([*wrappers, env], position, searches)
 
 
 def layers_of(env: Any) -> list[Any]:
@@ -63,22 +66,29 @@ def layers_of(env: Any) -> list[Any]:
     return [env] if inner is None else [env, *layers_of(inner)]
 
 
-def behind(wrappers: Sequence[Any], position: Position) -> Position:
-    """`position` as it is paid behind `wrappers`, which are listed from the outside in."""
-    weights, pays_below = None, True
+def behind(layers: Sequence[Any], position: Position, searches: bool) -> Position:
+    """`position` as it is paid behind `layers`: wrappers from the outside in, then their env."""
+    *wrappers, env = layers
+    if searches and getattr(env, "sticky_actions", 0):
+        raise UsageError(
+            "a planner searches the game itself, and sticky_actions changes the actions; to plan "
+            "as if it didn't, pass the env's position()"
+        )
+    weights, pays_below = None, searches
     for layer in wrappers:
         if (own := _weights_of(layer)) is not None:
             weights = own if weights is None else weights
             pays_below &= "objective_weights" not in vars(layer)  # ours drop that reward
-        else:
-            try:
-                _check(layer, position if pays_below else None)
-            except ChangesPlayError as error:
+            continue
+        try:
+            _check(layer, position if pays_below else None)
+        except ChangesPlayError as error:
+            name = type(layer).__name__
+            if searches or (str(error) == CHANGES_ACTIONS and not name.startswith("Sticky")):
                 raise UsageError(
-                    f"a planner searches the game itself, and {type(layer).__name__} {error}. Use "
-                    "a setting in its place, such as frame_skip or weights, or plan and step in "
-                    "the env below it. If it can't change best play, give it the attribute "
-                    "keeps_best_play = True"
+                    f"a planner searches the game itself, and {name} {error}. Use a setting in "
+                    "its place, such as frame_skip or weights, or plan and step in the env below "
+                    "it. If it can't change best play, give it the attribute keeps_best_play = True"
                 ) from None
     return position if weights is None else position.with_weights(weights)
 
@@ -116,7 +126,7 @@ def _check(layer: Any, position: Position | None) -> None:
         return
     ours, theirs = (getattr(each, "action_space", None) for each in layers_of(layer)[:2])
     if isinstance(ours, gymnasium.Space) and isinstance(theirs, gymnasium.Space) and ours != theirs:
-        raise ChangesPlayError("changes the actions")
+        raise ChangesPlayError(CHANGES_ACTIONS)
     formulas = list(_reward_formulas(layer))
     if position is not None:
         for formula in formulas:

@@ -12,7 +12,7 @@ from ...envs import Game, Position
 from ...envs.adapters.batch import Batch
 from ...envs.adapters.batch_kernels import Flags
 from ...envs.adapters.observations import state_space_of, states_of
-from ...envs.adapters.options import check_not_sticky, game_for
+from ...envs.adapters.options import game_for
 from ...envs.adapters.rewards import agents_of, player_weights, take_player_weights
 from .members import BatchWithMembers
 from .stepping import split_keywords
@@ -52,9 +52,8 @@ class BatchedParallelEnv(BatchWithMembers):
             self.game, batch.observe(batch.all_rows), batch.columns.masks.max(axis=2) > 0
         )
 
-    def positions_to_plan(self) -> list[Position | None]:
+    def open_positions(self) -> list[Position | None]:
         """Each player's position, game by game, or None for those who don't choose."""
-        check_not_sticky(self.sticky_actions)
         choosing = self._ready_batch().columns.choosing
         return [
             self.position_at(*seat) if choosing[seat] else None

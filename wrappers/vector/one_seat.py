@@ -9,7 +9,7 @@ import numpy as np
 from ...envs import Game, Position
 from ...envs.adapters.batch import Batch
 from ...envs.adapters.batch_kernels import FORFEITED, LEARNER_TO_MOVE, Numbers
-from ...envs.adapters.options import check_not_sticky, check_seat, game_for
+from ...envs.adapters.options import check_seat, game_for
 from ...envs.adapters.rewards import Floats
 from ..opponents import Opponent, Opponents
 from .members import BatchWithMembers
@@ -67,9 +67,8 @@ class BatchedEnv(BatchWithMembers):
         earned, self._meters[reader] = self._meters.get(reader, zeros), zeros.copy()
         return earned
 
-    def positions_to_plan(self) -> list[Position | None]:
+    def open_positions(self) -> list[Position | None]:
         """Each game's position, or None where its episode is over."""
-        check_not_sticky(self.sticky_actions)
         return [self._open_position_at(row) for row in range(self.num_envs)]
 
     def close_extras(self, **keywords: Any) -> None:
