@@ -34,13 +34,14 @@ def plan_on(position: Position, choose: Callable[[Position], Plan]) -> Plan:
     """`choose(position)`, made safe for a user's game and for an env from another library.
 
     A plan that took such an env for deterministic is made again if the env drew a random number.
+    In an env that hides a draw, `choose` may observe but not step.
     The action of a live env comes in the env's own numbers, which may be negative.
     """
     game = checked(position.game)
     if not isinstance(game, SimulatedGame):
         return choose(position)
     simulator = game.simulator
-    position = _as_known_now(game, position)
+    position = _for_agents(game, position)
     before = states_of(simulator.shared.generators)
     plan: Any = choose(position)
     if not simulator.has_watched_a_plan and states_of(simulator.shared.generators) != before:
@@ -49,17 +50,17 @@ def plan_on(position: Position, choose: Callable[[Position], Plan]) -> Plan:
         with simulator.watching():
             plan = choose(position)
     if simulator.is_random and not position.game.has_chance:
-        plan = choose(_as_known_now(game, position))
+        plan = choose(_for_agents(game, position))
     if game.lowest_action:
         plan = dataclasses.replace(plan, action=simulator.api.action_numbers[plan.action])
     return cast(Plan, plan)
 
 
-def _as_known_now(game: SimulatedGame, position: Position) -> Position:
-    if game.as_known_now is position.game:
+def _for_agents(game: SimulatedGame, position: Position) -> Position:
+    if game.for_agents() is position.game:
         return position
     history, weights = position.history, position.weights
-    return Position(game.as_known_now, position.state, history=history, weights=weights)
+    return Position(game.for_agents(), position.state, history=history, weights=weights)
 
 
 def _takes_no_arguments(method: Any) -> bool:

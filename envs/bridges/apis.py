@@ -1,5 +1,6 @@
 """Gymnasium's and PettingZoo's ways of stepping an env, behind one small interface."""
 
+import operator
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -131,7 +132,16 @@ def _is_reward(reward: Any) -> bool:
 
 
 class GymnasiumApi(EnvApi):
-    READERS = ("_get_obs", "_get_ob", "_get_state", "_get_observation", "get_obs", "s", "state")
+    READERS = (
+        "_get_obs",
+        "_get_ob",
+        "_get_state",
+        "_get_observation",
+        "get_obs",
+        "s",
+        "state",
+        "game.state",
+    )
     """Gymnasium has no call for the present observation, but most envs have one of these."""
 
     def __init__(self, env: Any) -> None:
@@ -161,7 +171,7 @@ class GymnasiumApi(EnvApi):
         return None if self.reader is None else self.read(env, self.reader)
 
     def read(self, env: Any, reader: str) -> Any:
-        found = getattr(env.unwrapped, reader)
+        found = operator.attrgetter(reader)(env.unwrapped)
         return found() if callable(found) else found
 
     def moves_left(self, env: Any) -> int:

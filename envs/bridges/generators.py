@@ -14,8 +14,8 @@ GENERATOR_TYPES = (
     np.random.BitGenerator,
     random.Random,
 )
-NUMPY_GENERATOR = 0
-"""An index into `GENERATOR_TYPES`."""
+NUMPY_GENERATOR, _LEGACY = 0, 1
+"""Indexes into `GENERATOR_TYPES`."""
 GLOBAL_GENERATORS = (vars(random)["_inst"], vars(np.random.mtrand)["_rand"])
 
 _INCREMENT = 0x5851F42D4C957F2D14057B7EF767814F  # any odd number would do
@@ -33,7 +33,9 @@ class Generators:
         self.members: Sequence[Any] = (modern, legacy, self._bits, self._python)
 
     def reseed(self, seed: int) -> None:
-        self._bits.state = self._seeded = self._state_for(seed)
+        self._seeded = self._state_for(seed)
+        # The legacy generator also keeps a spare normal draw.
+        self.members[_LEGACY].set_state(self._seeded | {"has_gauss": 0, "gauss": 0.0})
         self._python.follow(self.members[NUMPY_GENERATOR])
 
     @property

@@ -6,6 +6,7 @@ the env's attributes differ and go on differing, the word was drawn unseen.
 
 import contextlib
 import functools
+import itertools
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType, ModuleType
@@ -18,11 +19,13 @@ from .apis import UnfitEnvError
 from .generators import RiggedGenerators, kind_of
 from .simulators import Copier, EnvState
 
-RESETS, STEPS, STEPS_OF_A_KIND = 6, 240, 8
-CONTINUATIONS, MOVES_TO_FORGET = 4, 12
+RESETS, SEEDS, STEPS, STEPS_OF_A_KIND = 6, 30, 240, 16
+CONTINUATIONS, MOVES_TO_FORGET = 80, 12
 
 _Event = Callable[[int, RiggedGenerators], EnvState]
 """A reset or a step, given its seed and the env's own generators."""
+_Alike = tuple[EnvState, EnvState, EnvState]
+"""A state; the same made again, to show what always differs; and another that looks the same."""
 
 
 class HiddenStateError(UnfitEnvError):
@@ -33,13 +36,43 @@ class HiddenStateError(UnfitEnvError):
         )
 
 
-def check_draws_are_shown(copier: Copier, start: EnvState | None) -> None:
-    """Raises `HiddenStateError`. `start` is a state to play on from, besides fresh games."""
-    random = np.random.default_rng(0)
-    for seed in range(RESETS if copier.starts_at_random else 0):
-        _vary(copier, copier.begin_rigged, seed, "reset()")
+def find_hidden_draw(copier: Copier, start: EnvState | None) -> HiddenStateError | None:
+    """`start` is a state to play on from, besides fresh games."""
+    harmless: list[set[str]] = []
+    for cause, (one, twin, other) in itertools.chain(
+        (("reset()", states) for states in _like_starts(copier)),
+        (("step()", states) for states in _like_steps(copier, start)),
+    ):
+        clocks = differences(copier, one, twin)
+        hidden = differences(copier, one, other) - clocks
+        if hidden and hidden not in harmless:
+            random = np.random.default_rng(0)
+            for _ in range(CONTINUATIONS):
+                if not _is_forgotten(copier, one.copy(), other.copy(), clocks, random):
+                    name = min(sorted(hidden), key=len)
+                    return HiddenStateError(
+                        f"{cause} settles `{name}`, which the observation hides"
+                    )
+            harmless.append(hidden)
+    return None
+
+
+def _like_starts(copier: Copier) -> Iterator[_Alike]:
+    if not copier.starts_at_random:
+        return
+    for seed in range(RESETS):
+        yield from _varied(copier.begin_rigged, seed)
+    # An env may instead make a generator of its own from the seed.
+    first_seeds: dict[int, int] = {}
+    for seed in range(SEEDS):
+        state = copier.begin(seed)
+        if (first := first_seeds.setdefault(state.turn.label(), seed)) != seed:
+            yield copier.begin(first), copier.begin(first), state
+
+
+def _like_steps(copier: Copier, start: EnvState | None) -> Iterator[_Alike]:
+    random, state = np.random.default_rng(0), start or copier.begin(0)
     tried: Counter[int] = Counter()
-    state = (start or copier.begin(0)).copy()
     for seed in range(STEPS if copier.is_random else 0):
         if state.turn.mover == NOBODY:
             state = copier.begin(seed)
@@ -48,20 +81,7 @@ def check_draws_are_shown(copier: Copier, start: EnvState | None) -> None:
         # Steps that draw as many words are probably the same code, so a few stand for all.
         tried[generators.words_used] += 1
         if tried[generators.words_used] <= STEPS_OF_A_KIND:
-            _vary(copier, step, seed, "step()")
-
-
-def check_alike(copier: Copier, one: EnvState, other: EnvState, twin: EnvState, cause: str) -> None:
-    """`one` and `other` look alike. `twin` is `one` made again, to show what always differs."""
-    clocks = differences(copier, one, twin)
-    hidden = differences(copier, one, other) - clocks
-    random = np.random.default_rng(0)
-    if hidden and not all(
-        _is_forgotten(copier, one.copy(), other.copy(), clocks, random)
-        for _ in range(CONTINUATIONS)
-    ):
-        name = min(sorted(hidden), key=len)
-        raise HiddenStateError(f"{cause} settles `{name}`, which the observation hides")
+            yield from _varied(step, seed)
 
 
 def _step(
@@ -73,7 +93,7 @@ def _step(
     return following
 
 
-def _vary(copier: Copier, event: _Event, seed: int, cause: str) -> None:
+def _varied(event: _Event, seed: int) -> Iterator[_Alike]:
     plain, twin = event(seed, generators := RiggedGenerators()), event(seed, RiggedGenerators())
     if plain.turn.mover == NOBODY or plain.turn.label() != twin.turn.label():
         return
@@ -82,7 +102,7 @@ def _vary(copier: Copier, event: _Event, seed: int, cause: str) -> None:
     for variant in variants + [(seed, each) for each in generators.variants()]:
         other = event(*variant)
         if other.turn.label() == plain.turn.label():
-            check_alike(copier, plain, other, twin, cause)
+            yield plain, twin, other
 
 
 def _is_forgotten(

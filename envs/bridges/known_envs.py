@@ -1,10 +1,16 @@
-"""What we know of particular envs and wrappers, by name, so that none has to be imported."""
+"""What we know of particular envs and wrappers, by name, so that none has to be installed."""
 
 import contextlib
 import functools
+import importlib
+import importlib.util
 import sys
 from collections.abc import Iterator
 from typing import Any
+
+import gymnasium
+
+from ..core.errors import UsageError
 
 # Wrappers that check, draw or record, and change nothing in a legally played episode.
 _TRANSPARENT = {
@@ -20,6 +26,19 @@ _BOARD_GAMES = ("chess", "connect_four", "go", "tictactoe")
 _HIDDEN_CARDS = ("hanabi", "rlcard_envs")
 _GO = "pettingzoo.classic.go.go_base"
 _GO_GLOBALS = ("N", "ALL_COORDS", "EMPTY_BOARD", "NEIGHBORS", "DIAGONALS")
+
+
+def register_family(env_id: str) -> None:
+    """Have Gymnasium know an id of MinAtar's or MO-Gymnasium's, which must be asked to register."""
+    if env_id in gymnasium.registry:
+        return
+    if env_id.startswith("MinAtar/"):
+        if importlib.util.find_spec("minatar") is None:
+            raise UsageError(f"{env_id} needs MinAtar; run pip install minatar")
+        if "MinAtar/Breakout-v0" not in gymnasium.registry:
+            importlib.import_module("minatar.gym").register_envs()
+    elif importlib.util.find_spec("mo_gymnasium"):
+        importlib.import_module("mo_gymnasium")
 
 
 def is_named(kind: type, package: str, *names: str) -> bool:

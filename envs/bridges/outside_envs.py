@@ -24,6 +24,7 @@ from .known_envs import (
     is_board_game,
     keeping_go_globals,
     layers_of,
+    register_family,
     unwrap_transparent,
 )
 from .simulated import SimulatedGame
@@ -127,15 +128,9 @@ def _try_live(env: Any, peek: bool) -> _Tried:
 def _try_made(env: Any, make: Any, peek: bool) -> _Tried:
     api = _api_of(env, peek)
     replayer = Replayer(api, env, make)
-    # A replay would give away what is hidden just as a copy would, so that refusal stands.
-    try:
-        with replayer.shared.restoring():
-            replayer.reset(env, 0)  # some of what the env is made of appears only now
-            return _try(Copier(api, env), env, None, peek)
-    except HiddenStateError:
-        raise
-    except Exception:  # copying runs the env's own code, which can raise anything
-        pass
+    with contextlib.suppress(Exception), replayer.shared.restoring():
+        replayer.reset(env, 0)  # some of what the env is made of appears only now
+        return _try(Copier(api, env), env, None, peek)
     return _try(replayer, make(), None, peek)
 
 
@@ -182,8 +177,7 @@ def _weighted(game: EnvBridge, settings: Mapping[str, Any]) -> EnvBridge:
 def _make_env(library: str, env_id: str, keywords: Mapping[str, Any]) -> Any:
     try:
         if library == "gym":
-            if env_id not in gymnasium.registry and importlib.util.find_spec("mo_gymnasium"):
-                importlib.import_module("mo_gymnasium")  # which registers its ids
+            register_family(env_id)
             return unwrap_transparent(
                 gymnasium.make(env_id, **{"disable_env_checker": True, **keywords})
             )

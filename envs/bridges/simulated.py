@@ -21,6 +21,8 @@ class SimulatedGame(EnvBridge):
 
     simulator: Simulator
     start: EnvState
+    refusal: str | None = None
+    """Set on the copy that an agent gets, if a look ahead would use what the player can't see."""
 
     @property
     def lowest_action(self) -> int:
@@ -36,6 +38,14 @@ class SimulatedGame(EnvBridge):
     def _with_chance(self) -> Self:
         traits = dataclasses.replace(self.declared, chance="sampled", search_defaults={})
         return dataclasses.replace(self, declared=traits)
+
+    @cached_property
+    def _sealed(self) -> Self:
+        return dataclasses.replace(self, refusal=self.simulator.why_not_to_search)
+
+    def for_agents(self) -> Self:
+        game = self.as_known_now
+        return game._sealed if self.simulator.why_not_to_search and not game.refusal else game
 
     def for_episode(self, random: np.random.Generator) -> Self:
         return super().for_episode(random).as_known_now
@@ -69,6 +79,8 @@ class SimulatedGame(EnvBridge):
         return legal[random_below(scratch.rng, len(legal))]
 
     def step(self, state: EnvState, action: int, rewards: Rewards) -> None:
+        if self.refusal:
+            raise UsageError(f"planners can't look ahead in {self.name}: {self.refusal}")
         if self.has_chance:
             state.pending = int(action)
         else:

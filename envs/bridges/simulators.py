@@ -57,6 +57,8 @@ class Simulator(ABC):
         self.is_random = False
         """Whether a step has been seen to draw."""
         self.starts_at_random = False
+        self.why_not_to_search: str | None = None
+        """A hidden draw. Envs, and agents that only observe, can still use the game."""
         self.has_watched_a_plan = False
         self._is_watching = False
         self._borrowed: list[int] = []  # the shared generators that steps draw from

@@ -9,7 +9,7 @@ import numpy as np
 from ..core.game import NOBODY
 from .apis import GymnasiumApi, Turn, UnfitEnvError
 from .generators import RiggedGenerators
-from .hidden_draws import HiddenStateError, check_alike, check_draws_are_shown, differences
+from .hidden_draws import HiddenStateError, differences, find_hidden_draw
 from .simulators import Copier, EnvState, Simulator
 
 GAMES, MOVES_IN_A_GAME, MOVES_IN_ALL = 6, 120, 240
@@ -52,11 +52,12 @@ def _run_trials(simulator: Simulator, start: EnvState | None, peek: bool) -> Fin
             _check_copies(simulator, start.copy(), random)
         simulator.starts_at_random |= _reset_draws(simulator)
     if not peek:
-        copier = simulator if isinstance(simulator, Copier) and not simulator.redeals else None
-        _check_deals(simulator, copier, random)
-        if copier:
-            check_draws_are_shown(copier, start)
         _check_moves_are_seen(simulator)
+        hidden = None
+        if isinstance(simulator, Copier) and not simulator.redeals:
+            hidden = find_hidden_draw(simulator, start)
+        hidden = hidden or _find_hidden_deal(simulator, random)
+        simulator.why_not_to_search = str(hidden) if hidden else None
     if isinstance(simulator.api, GymnasiumApi):
         simulator.api.reader = _find_reader(simulator, simulator.api, random)
     payments = [list(move.paid.values()) for move in moves if move.paid]
@@ -113,18 +114,16 @@ def _check_copies(
     return moves
 
 
-def _check_deals(simulator: Simulator, copier: Copier | None, random: np.random.Generator) -> None:
+def _find_hidden_deal(simulator: Simulator, random: np.random.Generator) -> HiddenStateError | None:
     """Two starts that look alike must play alike, or a copy knows what the player can't."""
     games: dict[int, list[_Move]] = {}
-    seeds: dict[int, int] = {}
     for seed in range(DEALS if simulator.starts_at_random else 0):
         state = simulator.begin(seed)
         looks = state.turn.label()
-        if copier and (earlier := seeds.setdefault(looks, seed)) != seed:
-            check_alike(copier, copier.begin(earlier), state, copier.begin(earlier), "reset()")
         if not all(_follows(simulator, state, move) for move in games.get(looks, ())):
-            raise HiddenStateError("reset() settles something that the observation hides")
+            return HiddenStateError("reset() settles something that the observation hides")
         games[looks] = _play(simulator, simulator.begin(seed), random, MOVES_AFTER_A_DEAL)
+    return None
 
 
 def _check_moves_are_seen(simulator: Simulator) -> None:

@@ -338,9 +338,9 @@ class HiddenInMidGame(Corridor):
         return self.place, float(is_last and action == self.doors["prize"]), is_last, False, {}
 
 
-class HiddenByAGlobal(HiddenPrize):
+class HiddenByAGlobal(Corridor):
     def reset(self, **keywords):
-        self.door = random.randrange(2)
+        self.place, self.door = 0, random.randrange(2)
         return 0, {}
 
 
@@ -358,9 +358,26 @@ def test_a_hidden_draw_is_named(make, attribute):
         MCTS().plan(started(make()))
 
 
-def test_a_spec_does_not_get_round_a_hidden_draw_by_replay():
-    with pytest.raises(UsageError, match="fickle_step"):
-        make_game("gym:Taxi-v4:fickle_passenger=true")
+def test_a_hidden_draw_stops_searches_but_not_agents_that_only_observe():
+    episode = Episode.begin(
+        make_game("gym:Taxi-v4:fickle_passenger=true"), np.random.default_rng(0)
+    )
+    episode.play(make_agent("random").act(episode.position()))
+    with pytest.raises(UsageError, match=r"can't look ahead.*fickle_step"):
+        MCTS().plan(episode.position())
+
+
+def test_minatar_is_searched_without_its_sticky_actions_or_with_leave_to_peek():
+    pytest.importorskip("minatar")
+    spec, agent = "gym:MinAtar/Freeway-v1", MCTS(simulations=20, depth=8, seed=0)
+    with pytest.raises(UsageError, match="last_action"):
+        agent.plan(Position(make_game(spec)))
+    assert agent.act(Position(make_game(spec, peek=True))) in range(3)
+    env = started(gymnasium.make("MinAtar/Breakout-v1", sticky_action_prob=0))
+    for _ in range(30):  # the ball comes down twice
+        observation, _, is_lost, *_ = env.step(agent.act(env))
+        assert not is_lost
+        assert np.array_equal(position_of(env).observation, observation)
 
 
 def test_a_draw_that_is_overwritten_unused_and_a_clock_hide_nothing():
