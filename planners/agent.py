@@ -99,6 +99,11 @@ class Agent(ABC):
 
     name: ClassVar[str] = "agent"
 
+    @property
+    def searches(self) -> bool:
+        """Whether it looks ahead, and so minds wrappers that change rewards or repeat actions."""
+        return True
+
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         for name in ("reset", "lines", "search_tree"):
@@ -122,7 +127,7 @@ class Agent(ABC):
 
         Setting `stop`, from another thread, ends a search early with its best move so far.
         """
-        position = position_to_plan(env)
+        position = position_to_plan(env, searches=self.searches)
         if position.is_over:
             raise UsageError("the game is over, so there is nothing to plan; call reset() first")
         if position.player == CHANCE:

@@ -15,6 +15,8 @@ class _Agent(Protocol):
 
     random: np.random.Generator
 
+    @property
+    def searches(self) -> bool: ...
     def plan(self, env: Any) -> Any: ...
     def reset(self) -> None: ...
     def for_another_env(self) -> Self: ...
@@ -46,7 +48,7 @@ class BoundAgent:
 
         With `deterministic=False` the action is drawn from the plan's policy.
         """
-        env, searches = self.env, getattr(self.agent, "searches", True)
+        env, searches = self.env, self.agent.searches
         if isinstance(env, ParallelEnv):
             seats = [
                 position_to_plan(env, name, searches=searches) if _is_choosing(env, name) else None

@@ -12,6 +12,7 @@ class Human(Agent):
     """You: by mouse or keys in the play window, and elsewhere by typing a move's name or number."""
 
     name = "human"
+    searches = False
 
     def choose(self, position: Position, stop: threading.Event) -> Plan:
         game = position.game

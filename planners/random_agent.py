@@ -13,6 +13,7 @@ class RandomAgent(Agent):
     """Picks uniformly among the legal actions."""
 
     name = "random"
+    searches = False
 
     def choose(self, position: Position, stop: threading.Event) -> Plan:
         legal, mask = position.legal_actions, position.action_mask

@@ -28,8 +28,12 @@ class ActorCritic(AlphaZero):
     name = "actor_critic"
     _adopt = NetworkAgent._adopt
 
+    @property
+    def searches(self) -> bool:
+        return bool(self._given.get("simulations"))
+
     def _unfit(self, game: Game) -> str | None:
-        return unfit_for_actor_critic(game, searches=bool(self._given.get("simulations")))
+        return unfit_for_actor_critic(game, searches=self.searches)
 
     def _settings_with(self, trained: dict[str, Any]) -> SearchSettings:
         return super()._settings_with(trained | {"simulations": 0})

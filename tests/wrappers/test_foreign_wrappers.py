@@ -17,7 +17,7 @@ from stable_baselines3.common import atari_wrappers, vec_env
 from stable_baselines3.common.monitor import Monitor
 
 from planzoo.envs import Position, UsageError, make_game
-from planzoo.planners import MCTS, AlphaBeta
+from planzoo.planners import MCTS, AlphaBeta, RandomAgent
 from planzoo.wrappers import ObjectiveWeights, VectorObjectiveWeights
 from planzoo.wrappers.sb3 import BatchedVecEnv
 
@@ -151,6 +151,17 @@ def test_sticky_actions_as_a_keyword_are_refused_too():
     for plan in (lambda: Picks().act(env), lambda: Picks().bind(envs).predict(None)):
         with pytest.raises(UsageError, match="sticky_actions"):
             plan()
+
+
+def test_an_agent_that_does_not_look_ahead_minds_only_what_actions_mean():
+    for wrap in (
+        RareBonus,
+        MovesAgain,
+        partial(wrappers.StickyAction, repeat_action_probability=0.2),
+    ):
+        assert RandomAgent().act(about_to_win(wrap)) in (2, 5, 6, 7, 8)
+    with pytest.raises(UsageError, match="Mirrors"):
+        RandomAgent().act(about_to_win(Mirrors))
 
 
 def earned_by_planning(env):
