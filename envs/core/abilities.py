@@ -39,6 +39,12 @@ class StepsRollouts(Protocol):
 
 
 @runtime_checkable
+class PredictsActions(Protocol):
+    def predicted_action(self, state: State) -> int:
+        """Where all move at once: what the mover will most likely do, with no luck in it."""
+
+
+@runtime_checkable
 class RatesActions(Protocol):
     def rate_actions(self, state: State, actions: Actions, ratings: Probabilities) -> None:
         """Change the ratings, all 1 to start with, of `actions`: higher ones are tried sooner.
@@ -78,6 +84,11 @@ def rollout_action(game: Game, state: State, scratch: Scratch) -> int:
 @optional_rule
 def rollout_step(game: Game, state: State, action: int, rewards: Rewards) -> None:
     game.step(state, action, rewards)
+
+
+@optional_rule
+def predicted_action(game: Game, state: State) -> int:
+    raise NotImplementedError
 
 
 @optional_rule

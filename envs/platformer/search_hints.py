@@ -32,7 +32,7 @@ def search_defaults(frame_skip: int) -> dict[str, Any]:
         # So does a long rollout. Held actions make it clumsier, so then it is shorter still.
         "rollout_depth": _ROLLOUT_TICKS if frame_skip == 1 else 14 // frame_skip,
         "outcomes": "likeliest",
-        "simultaneous": "rollout",
+        "simultaneous": "predicted",
     }
 
 

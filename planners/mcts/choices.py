@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...envs import Game, UsageError
+from ...envs.core.abilities import PredictsActions
 from ..evaluators import Guidance
 from .settings import Tuning
 
@@ -26,7 +27,8 @@ def tuning_for(game: Game, given: Mapping[str, Any], guidance: Guidance) -> Tuni
     if game.hides_choices and game.traits.zero_sum:  # any one move can be exploited
         defaults["simultaneous"] = "regret_matching"
     defaults |= game.traits.search_defaults
-    if "simultaneous" not in given and any(name in given for name in _FOR_ONE_CHOOSER):
+    is_for_one = "simultaneous" not in given and any(name in given for name in _FOR_ONE_CHOOSER)
+    if is_for_one and defaults.get("simultaneous") != "predicted":
         defaults["simultaneous"] = "rollout"
     replaces_rollouts = guidance.evaluator is not None and guidance.rollout_policy is None
     if replaces_rollouts:
@@ -56,6 +58,8 @@ def check_fit(
     is_duel = game.player_count == 2 and game.traits.zero_sum and not game.hides_choices
     if given.get("outcomes") == "likeliest" and game.samples_chance:
         return "outcomes=likeliest needs chance outcomes that can be listed"
+    if given.get("simultaneous") == "predicted" and not isinstance(game, PredictsActions):
+        return "simultaneous=predicted needs a game with predicted_action()"
     if given.get("novelty") and not is_puzzle(game):
         return "novelty needs one player and no chance"
     if given.get("rave") and win - loss == math.inf:

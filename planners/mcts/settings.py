@@ -20,6 +20,7 @@ from ..search.user_rules import Rule, RuleSetting, open_rule
 
 _BACKUPS = {"mean": None, "max": best_child}
 _RANGES = {"bounds": scales.by_bounds, "siblings": scales.by_siblings(scales.mean_of_moves)}
+_ALONE = ("rollout", "predicted")  # the tree holds only the planner's own moves
 _TYPES = ("regular", "best_of_n", "multi")
 
 
@@ -38,7 +39,7 @@ class Tuning:
     rollouts: Annotated[int, Setting("Of which the best counts", 1, 1000)] = 4
     stage_depth: Annotated[int, Setting("Moves in a stage of a rollout", 1)] = 4
     outcomes: Annotated[str, Setting("Of chance", choices=("all", "likeliest"))] = "all"
-    simultaneous: Annotated[str, Setting("For moves at once", choices=("rollout", *METHODS))] = (
+    simultaneous: Annotated[str, Setting("For moves at once", choices=(*_ALONE, *METHODS))] = (
         "rollout"
     )
     guided: Annotated[bool, Setting("Use the game's rollout moves and guess")] = True
@@ -62,7 +63,7 @@ class Tuning:
         return open_rule("backup", self.backup, _BACKUPS, ("values", "visits"))
 
     def is_by_turns(self, game: Game) -> bool:
-        return game.hides_choices and self.simultaneous != "rollout"
+        return game.hides_choices and self.simultaneous not in _ALONE
 
     def new_selection(self, game: Game) -> Selection:
         if self.is_by_turns(game):
@@ -91,6 +92,7 @@ class Tuning:
             depth=depth,
             guided=self.guided,
             ordered=self.ordered,
+            predicts_others=game.hides_choices and self.guided and self.simultaneous == "predicted",
             determinises=determinises,
             solves=self.solve and not (game.samples_chance or game.hides_choices or determinises),
             rollout_depth=self.rollout_depth,

@@ -50,6 +50,7 @@ class Method:
     depth: int | None = None
     guided: bool = False  # whether the game steers the rollouts, and guesses at what follows them
     ordered: bool = False  # whether the game rates the moves of a new node
+    predicts_others: bool = False  # whether hidden others play the game's `predicted_action`
     determinises: bool = False  # whether chance always takes its likeliest outcome
     solves: bool = False
     rollout_depth: int = 2**31 - 1
@@ -112,7 +113,10 @@ class Simulator:
         self, walk: Pinned, method: Method, table: Lookup | None, adviser: Adviser | None
     ) -> dict[str, Part | None]:
         rules, game, keeps_rollouts = self.rules, self.rules.game, self._backup.keeps_rollouts
-        self._games_policy = policy = rollouts.policy_for(game, method.guided)
+        policy = rollouts.policy_for(game, method.guided)
+        if method.predicts_others:
+            policy = rollouts.move_among_predicted
+        self._games_policy = policy
         moves, guess = rules.part(list_moves), None
         if method.guided and isinstance(game, abilities.Evaluates):
             guess = rules.part(rollouts.add_guess)

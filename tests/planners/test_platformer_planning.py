@@ -119,3 +119,73 @@ def test_an_edited_level_file_is_another_game(tmp_path):
         position = Position(make_game("platformer", level=path))
         agent.reset(seed=0)
         assert agent.plan(position).value == MCTS(simulations=20, seed=0).plan(position).value
+
+
+def test_predicted_others_leave_a_search_only_its_own_luck():
+    """A line of the planner's own moves is worth the same whatever the seed."""
+    position = Position(make_game("platformer:play=race,level=meadow"))
+
+    def values(seed, simultaneous):
+        agent = MCTS(simulations=13, rollout_depth=0, simultaneous=simultaneous, seed=seed)
+        return agent.plan(position).action_values.tolist()
+
+    assert values(0, "predicted") == values(1, "predicted") == values(2, None)
+    assert len({tuple(values(seed, "rollout")) for seed in range(8)}) > 1
+
+
+def test_a_selection_rule_of_ones_choice_keeps_the_prediction():
+    position = Position(make_game("platformer:play=race,level=meadow"))
+    plans = [
+        MCTS(simulations=60, selection="ucb1", simultaneous=each, seed=0).plan(position)
+        for each in (None, "predicted")
+    ]
+    assert plans[0].action_values.tolist() == plans[1].action_values.tolist()
+    with pytest.raises(UnsuitableGameError, match="predicted_action"):
+        MCTS(simultaneous="predicted").check(make_game("tictactoe"))
+
+
+@pytest.mark.parametrize(
+    "level", [{"level": "gatehouse"}, {"level": "ramparts"}, {"difficulty": 6, "level_seed": 0}]
+)
+def test_two_planners_who_search_separately_finish_as_a_team(level):
+    scores = play({"play": "team", "weights": "progress", **level}, simulations=100)
+    assert [score["status"] for score in scores] == [1, 1]
+
+
+@pytest.mark.parametrize("frame_skip", [2, 4, 6])
+def test_held_actions_do_not_make_it_run_out_the_clock(frame_skip):
+    settings = {"difficulty": 7, "frame_skip": frame_skip, "time_limit": 50, "weights": "progress"}
+    for seed in range(4):
+        assert play(settings | {"level_seed": seed}, simulations=200)[0]["status"] == 1
+
+
+def test_a_short_clock_makes_it_leave_prizes():
+    for seed in range(3):
+        level = {"difficulty": 10, "level_seed": seed, "time_limit": 28}
+        assert play(level, simulations=100)[0]["status"] == 1
+
+
+@pytest.mark.parametrize("objective", ["hidden_blocks", "flowers", "kills_by_fire"])
+def test_it_goes_out_of_its_way_for_what_the_weights_pay(objective):
+    level = {
+        "level": [
+            "--------?-------2-------?",
+            "",
+            "",
+            "M" + "-" * 40 + "g----g" + "-" * 12 + "F",
+            "X" * 62,
+        ],
+        "weights": "progress",
+    }
+    keen = play(level, weights=PROGRESS | {objective: 500}, simulations=200)[0]
+    assert keen["status"] == 1
+    assert keen[objective] > play(level)[0][objective] == 0
+
+
+@pytest.mark.parametrize(
+    "settings", [{"objectives": ["time_left", "coins", "kills"]}, {"weights": {"coins": 1}}]
+)
+def test_it_plays_to_the_goal_with_no_weight_on_status(settings):
+    score = play({"level": "meadow", **settings}, simulations=100)[0]
+    assert score["status"] == 1
+    assert score["coins"] > 20

@@ -35,6 +35,13 @@ def games_own_move(game: Game, play: Play, state: State) -> int:
     return whole(abilities.rollout_action(game, state, play.scratch))
 
 
+def move_among_predicted(game: Game, play: Play, state: State) -> int:
+    """The others do as predicted, so that simulations differ only by the planner's own moves."""
+    if game.to_move(state) != play.counts[PLAYER]:
+        return whole(abilities.predicted_action(game, state))
+    return games_own_move(game, play, state)
+
+
 def asked_move(game: Game, play: Play, state: State) -> int:
     return call(play.policy[0])
 
