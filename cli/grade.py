@@ -14,8 +14,8 @@ def grade(
     game: GameSpec,
     agent: AgentSpec,
     samples: Annotated[
-        int, typer.Option(help="The most times that the agent is asked in one position.")
-    ] = 32,
+        int, typer.Option(help="How often the agent is asked in each position.")
+    ] = 16,
     mistakes: Annotated[int, typer.Option(help="How many of the costliest to show.")] = 3,
     max_positions: Annotated[int, typer.Option(help="Refuse past this many.")] = 1_000_000,
     seed: Seed = 0,

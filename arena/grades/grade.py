@@ -3,27 +3,35 @@
 import contextlib
 import heapq
 import math
-from collections import deque
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...envs import CHANCE, NOBODY, Game, Position, UsageError, make_game
+from ...envs import Game, Position, UsageError, make_game
 from ...envs.core import abilities
-from ...envs.core.episode import forfeit_reward
 from ...envs.core.errors import check_int
 from ...envs.core.move_names import move_names
 from ...envs.core.specs import format_spec
-from ...planners import Agent, EndgameTable, TooLargeError, solve
-from ...planners.tables.graph import END, Graph
-from ...planners.tables.retrograde import Retrograde, UnsettledError
-from ...planners.tables.runner import Runner
+from ...planners import Agent, EndgameTable, solve
 from ..matches.entrants import Entrant
+from .best_response import BestResponse
 from .policies import RESIGNS, ObservedPolicy, PolicyRefutedError
 from .report import Grade, Mistake
 
 MAX_POSITIONS = 1_000_000
+_ROUNDS, _GAMES_A_SAMPLE = 40, 4
+
+
+class _Choice(NamedTuple):
+    """A position in which the agent has one, with the odds and the cost of each wrong move."""
+
+    position: Position
+    wrong: dict[int, tuple[float, float]]
+
+    @property
+    def expected_cost(self) -> float:
+        return round(math.fsum(odds * cost for odds, cost in self.wrong.values()), 9)
 
 
 def exploitability(game: str | Game, agent: str | Agent, **options: Any) -> float:
@@ -39,7 +47,7 @@ def grade(
     game: str | Game,
     agent: str | Agent,
     *,
-    samples: int = 32,
+    samples: int = 16,
     seed: int = 0,
     mistakes: int = 5,
     max_positions: int = MAX_POSITIONS,
@@ -47,7 +55,9 @@ def grade(
 ) -> Grade:
     """Solve the game, and ask the agent in every position that an opponent can lead it to.
 
-    It is asked up to `samples` times a position, to learn what it really plays. The `mistakes`
+    It is asked up to `samples` times a position, to learn what it really plays, and if its moves
+    vary, more often where the best response leads.
+    The `mistakes`
     costliest positions are kept. `progress` is called with a label and a count.
     """
     game, entrant = make_game(game), Entrant(agent)
@@ -59,140 +69,80 @@ def grade(
         stack.callback(entrant.close, player)
         table = solve(game, max_positions=max_positions, progress=progress)
         seed = check_int("seed", seed, 0, 2**63) + entrant.seed
-        policy = ObservedPolicy(player, samples, seed)
-        while True:
-            grader = _Grader(game, table, policy, kept, max_positions, progress)
-            with contextlib.suppress(PolicyRefutedError):
-                by_seat = tuple(map(grader.loss_in, range(game.player_count)))
-                break
+        policy, random = ObservedPolicy(player, samples, seed), np.random.default_rng([seed, 1])
+        starts = [Position(game, state) for state in abilities.starts(game)]
+
+        def report(count: int) -> None:
+            if progress is not None:
+                progress("positions graded", count)
+
+        def respond(seat: int) -> tuple[BestResponse, float]:
+            response = BestResponse(starts, seat, policy, max_positions, report)
+            value = response.solve()
+            for _ in range(0 if policy.is_exact else _ROUNDS):
+                response.play(_GAMES_A_SAMPLE * samples, random)
+                value = response.solve()
+            return response, value
+
+        try:
+            responses = list(map(respond, range(game.player_count)))
+        except PolicyRefutedError:  # which happens at most once
+            responses = list(map(respond, range(game.player_count)))
+    best = float(np.mean([_value_of(start, table) for start in starts]))
+    losses = [(best - value) * (1 - 2 * seat) for seat, (_, value) in enumerate(responses)]
+    choices = [
+        choice for seat, (each, _) in enumerate(responses) for choice in _choices(each, seat, table)
+    ]
+    errors = math.fsum(odds for choice in choices for odds, _ in choice.wrong.values())
+    worst = heapq.nlargest(
+        kept,
+        (choice for choice in choices if choice.wrong),
+        key=lambda choice: (choice.expected_cost, -len(choice.position.history)),
+    )
     return Grade(
         game=format_spec(game.name, game.settings),
         agent=entrant.spec,
-        value=grader.value,
+        value=best,
         seats=tuple(map(game.traits.player_name, range(game.player_count))),
-        by_seat=by_seat,
-        positions=len(grader.shares),
-        optimal_share=math.fsum(grader.shares) / len(grader.shares) if grader.shares else 1.0,
+        by_seat=tuple(loss if loss > 100 * table.tolerance else 0.0 for loss in losses),
+        positions=len(choices),
+        optimal_share=1 - errors / max(len(choices), 1),
         is_exact=policy.is_exact,
-        mistakes=tuple(entry[-1] for entry in sorted(grader.worst, reverse=True)),
+        mistakes=tuple(_mistake(choice, table) for choice in worst),
     )
 
 
-class _Grader:
-    def __init__(
-        self,
-        game: Game,
-        table: EndgameTable,
-        policy: ObservedPolicy,
-        kept: int,
-        max_positions: int,
-        progress: Callable[[str, int], None] | None,
-    ) -> None:
-        self._game, self._table, self._policy = game, table, policy
-        self._kept, self._max_positions, self._progress = kept, max_positions, progress
-        self._starts = [Position(game, state) for state in abilities.starts(game)]
-        self.value = float(np.mean([self._value_of(start) for start in self._starts]))
-        self.shares: list[float] = []
-        """The odds of an optimal move, in each position where the agent has a choice."""
-        self.worst: list[tuple[tuple[float, int, int], Mistake]] = []
+def _value_of(position: Position | None, table: EndgameTable) -> float:
+    """The first player's. None stands for a finished game."""
+    entry = None if position is None else table.probe(position)
+    if position is None or entry is None:
+        return 0.0
+    return -entry.value if position.player == 1 else entry.value
 
-    def loss_in(self, seat: int) -> float:
-        """The agent's moves become chance's, and the game that is left is solved."""
-        graph, starts = self._graph(seat)
-        runner, moves = Runner(), self._game.traits.max_moves
-        try:
-            solution = Retrograde(graph, graph.rewards[:, 0], moves, runner).solve()
-        except UnsettledError as error:
-            raise UsageError(f"can't grade this agent in {self._game.name}: {error}") from None
-        loss = (self.value - float(solution.values[starts].mean())) * (1 - 2 * seat)
-        return loss if loss > 100 * self._table.tolerance else 0.0
 
-    def _graph(self, seat: int) -> tuple[Graph, list[int]]:
-        nodes: dict[int, int] = {}
-        waiting: deque[Position] = deque()
+def _choices(response: BestResponse, seat: int, table: EndgameTable) -> Iterator[_Choice]:
+    values = {node: _value_of(position, table) for node, position in response.positions.items()}
+    for node, position in response.positions.items():
+        edges = response.edges[node]
+        if position.player == seat and (len(position.legal_actions) > 1 or RESIGNS in edges):
+            wrong = {}
+            for move, (target, reward) in edges.items():
+                cost = (values[node] - reward - values.get(target, 0)) * (1 - 2 * seat)
+                if cost > 2 * table.tolerance:
+                    wrong[move] = response.odds[node][move], cost
+            yield _Choice(position, wrong)
 
-        def node_of(position: Position | None) -> int:
-            if position is None or position.is_over:
-                return END
-            if position.key not in nodes:
-                nodes[position.key] = len(nodes) + 1
-                waiting.append(position)
-            return nodes[position.key]
 
-        starts = list(map(node_of, self._starts))
-        movers, counts, edges = [NOBODY], [0], []
-        while waiting:
-            if len(nodes) > self._max_positions:
-                raise TooLargeError(
-                    f"grading takes more than max_positions={self._max_positions:,} positions"
-                )
-            position = waiting.popleft()
-            is_agents = position.player == seat
-            odds = self._policy.odds(position) if is_agents else position.chance_outcomes
-            moves = [each for each in odds if odds[each] > 0] or position.legal_actions
-            steps = {move: self._step(position, move) for move in moves}
-            if is_agents:
-                self._judge(position, odds, steps)
-            movers.append(CHANCE if is_agents else position.player)
-            counts.append(len(moves))
-            edges += [(node_of(to), pay, odds.get(move, 0)) for move, (to, pay) in steps.items()]
-        targets, rewards, probabilities = np.array(edges).T
-        sizes = np.array(counts, np.int32)
-        graph = Graph(
-            np.array(movers, np.int8),
-            np.cumsum(sizes, dtype=np.int32) - sizes,
-            sizes,
-            targets.astype(np.int32),
-            rewards[:, np.newaxis].copy(),
-            probabilities.copy(),
-        )
-        return graph, starts
-
-    def _step(self, position: Position, move: int) -> tuple[Position | None, float]:
-        """Where the move leads, and what it pays the first player."""
-        if move == RESIGNS and position.player != CHANCE:
-            return None, forfeit_reward(self._game, position.weights) * (1 - 2 * position.player)
-        following, rewards = position.step(move)
-        return following, float(rewards[0] @ self._table.weights)
-
-    def _value_of(self, position: Position | None) -> float:
-        """The first player's."""
-        if position is None:
-            return 0.0
-        entry = self._table.probe(position)
-        assert entry is not None
-        return -entry.value if position.player == 1 else entry.value
-
-    def _judge(
-        self,
-        position: Position,
-        odds: dict[int, float],
-        steps: dict[int, tuple[Position | None, float]],
-    ) -> None:
-        if len(position.legal_actions) == 1 and RESIGNS not in odds:
-            return
-        best, sign = self._value_of(position), 1 - 2 * position.player
-        costs = {
-            move: sign * (best - pay - self._value_of(to)) for move, (to, pay) in steps.items()
-        }
-        wrong = {move: cost for move, cost in costs.items() if cost > 2 * self._table.tolerance}
-        self.shares.append(max(0.0, 1 - math.fsum(odds[move] for move in wrong)))
-        if self._progress is not None:
-            self._progress("positions graded", len(self.shares))
-        expected = math.fsum(odds[move] * cost for move, cost in wrong.items())
-        rank = (round(expected, 9), -len(position.history), -len(self.shares))
-        if wrong and self._kept and (len(self.worst) < self._kept or rank > self.worst[0][0]):
-            move = max(wrong, key=lambda each: odds[each] * wrong[each])
-            names = move_names(position) | {RESIGNS: "resign"}
-            optimal = self._table.steps(position)
-            top = max(sign * step.value for step in optimal.values()) - self._table.tolerance
-            mistake = Mistake(
-                position=position,
-                move=names[move],
-                probability=odds[move],
-                cost=wrong[move],
-                best=tuple(names[each] for each in optimal if sign * optimal[each].value >= top),
-            )
-            heapq.heappush(self.worst, (rank, mistake))
-            if len(self.worst) > self._kept:
-                heapq.heappop(self.worst)
+def _mistake(choice: _Choice, table: EndgameTable) -> Mistake:
+    position, wrong = choice
+    move = max(wrong, key=lambda each: math.prod(wrong[each]))
+    names, sign = move_names(position) | {RESIGNS: "resign"}, 1 - 2 * position.player
+    values = {action: sign * step.value for action, step in table.steps(position).items()}
+    top = max(values.values()) - table.tolerance
+    return Mistake(
+        position=position,
+        move=names[move],
+        probability=wrong[move][0],
+        cost=wrong[move][1],
+        best=tuple(names[action] for action in values if values[action] >= top),
+    )

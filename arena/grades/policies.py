@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...envs import Position, UsageError
-from ...planners import Agent
+from ...planners import Agent, Plan
 
 RESIGNS = -1
 _FEW_SAMPLES = 3
@@ -62,16 +62,29 @@ class ObservedPolicy:
             return policy
         return {action: count / counts.total() for action, count in counts.items()}
 
+    def ask_again(self, position: Position) -> int:
+        """One more move in a position that `odds` was asked about, which counts towards them."""
+        counts, policy = self._answers[position.key]
+        _, move = self._plan(position)
+        counts[move] += 1
+        if policy is not None and move not in policy:
+            self._answers[position.key] = _Answers(counts, None)
+        return move
+
+    def _plan(self, position: Position) -> tuple[Plan, int]:
+        self._agent.reset(int(self._random.integers(2**63)))
+        plan = self._agent.plan(position)
+        if plan.action not in position.legal_actions:
+            raise UsageError(f"the agent played the illegal {plan.action!r} in\n{position}")
+        return plan, RESIGNS if plan.resigns else int(plan.action)
+
     def _ask(self, position: Position) -> _Answers:
         counts: Counter[int] = Counter()
         first: NDArray[np.float64] | None = None
         is_steady, legal = True, position.legal_actions
         for _ in range(self._samples):
-            self._agent.reset(int(self._random.integers(2**63)))
-            plan = self._agent.plan(position)
-            if plan.action not in legal:
-                raise UsageError(f"the agent played the illegal {plan.action!r} in\n{position}")
-            counts[RESIGNS if plan.resigns else int(plan.action)] += 1
+            plan, move = self._plan(position)
+            counts[move] += 1
             first = np.array(plan.policy) if first is None else first
             is_steady &= np.array_equal(first, plan.policy) and first[plan.action] > 0
             is_steady &= not plan.resigns
@@ -103,7 +116,7 @@ class ObservedPolicy:
             self._answers = {
                 key: each
                 for key, each in self._answers.items()
-                if len(each.counts) == 1 or each.counts.total() == self._samples
+                if len(each.counts) == 1 or each.counts.total() >= self._samples
             }
             self._is_predictable &= all(len(each.counts) == 1 for each in self._answers.values())
             raise PolicyRefutedError

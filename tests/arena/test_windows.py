@@ -1,3 +1,4 @@
+import collections
 import contextlib
 import time
 
@@ -151,6 +152,16 @@ def test_real_time_waits_for_a_key_and_then_for_nobody(open_window):
     assert window.session.episode.history == [1, 0] * 3
     with pytest.raises(UsageError, match="1 human"):
         open_window(Bids(2, at_once=True), ["human", "human"])
+
+
+def test_two_people_share_the_keyboard(open_window, monkeypatch):
+    window = open_window("platformer:players=2", ["human", "human"])
+    held = collections.defaultdict(bool, {pygame.K_d: True, pygame.K_LEFT: True})
+    monkeypatch.setattr(pygame.key, "get_pressed", lambda: held)
+    press(window, pygame.K_d)
+    run_until(window, lambda: len(window.session.episode.history) >= 4)
+    episode = window.session.episode
+    assert [*map(episode.game.action_name, episode.history[:4])] == ["right", "left"] * 2
 
 
 def test_the_overlay_toggles(open_window):
