@@ -47,9 +47,12 @@ def _holds_json(file: Path) -> bool:
 def _load_sgf(file: Path, first: int, most: int | None) -> "list[SgfGame]":
     from ..envs.go import SgfWarning, iterate_sgf
 
+    def refuse(error: Exception) -> None:
+        raise error  # without the advice that Python's callers get
+
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", SgfWarning)
-        records = list(itertools.islice(iterate_sgf(file, first=first), most))
+        records = list(itertools.islice(iterate_sgf(file, first=first, on_fault=refuse), most))
     for warning in caught[:_MOST_WARNINGS]:
         note(f"Warning: {warning.message}")
     if len(caught) > _MOST_WARNINGS:

@@ -10,23 +10,24 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
 from ...envs import Position, UsageError
-from ...envs.core.errors import suggest
 from ...envs.go import Go, iterate_sgf
 from ...envs.go.board import BLACK, EMPTY, EMPTY_COUNT, MOVER, WHITE
-from ...envs.go.dead_stones import judge, take_prisoners
+from ...envs.go.dead_stones import judge
 from ...envs.go.handicap import free_handicap_actions, handicap_actions, most_stones
 from ...envs.go.replay import Move, Replay, Setup, Step
-from ...envs.go.rules import MAX_KOMI, format_result
-from ...envs.go.rulesets import NAMED_RULES, Ruleset, ruleset_named
+from ...envs.go.rules import format_result
+from ...envs.go.rulesets import Ruleset, ruleset_named
 from ...envs.go.vertices import parse_vertex
 from ...planners import Agent, Plan
 from ...planners.budget import MAX_SECONDS
 from ...planners.gtp_clock import Clock, TimeControl
 from .analysis import LiveAnalysis, info_line
 from .player import TimedPlayer
+from .scoring import Terms, as_scored
+from .syntax import COLOURS, SYNTAX_ERROR, read_colour, read_float, read_int, read_rules, split_line
 
 COMMANDS = (
     *("protocol_version", "name", "version", "known_command", "list_commands", "quit"),
@@ -35,28 +36,8 @@ COMMANDS = (
     *("final_score", "final_status_list", "showboard", "set_random_seed"),
     *("kgs-rules", "lz-analyze", "lz-genmove_analyze"),
 )
-_COLOURS = {"b": BLACK, "black": BLACK, "w": WHITE, "white": WHITE}
-_DROPPED = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]|#.*")
-_SYNTAX_ERROR = "syntax error"
 
 _log = logging.getLogger("planzoo")
-
-
-class _Terms(NamedTuple):
-    """How the game on the board is scored."""
-
-    rules: Ruleset
-    komi: float
-    handicap: int = 0
-
-    @property
-    def white_points(self) -> float:
-        return self.komi + self.rules.handicap_points(self.handicap)
-
-    def applied_to(self, game: Go) -> Go:
-        """GTP allows any komi. One past Go's limit already outweighs the whole board."""
-        komi = min(max(self.white_points, -MAX_KOMI), MAX_KOMI)
-        return dataclasses.replace(game, komi=komi, scoring=self.rules.scoring, ko=self.rules.ko)
 
 
 class GTPEngine:
@@ -76,13 +57,13 @@ class GTPEngine:
 
         The controller sets the size, the komi and any handicap.
         """
-        named = Ruleset(Go.scoring, Go.ko) if rules is None else _ruleset(rules)
+        named = Ruleset(Go.scoring, Go.ko) if rules is None else read_rules(rules)
         settings = {"scoring": named.scoring, "ko": named.ko} | settings
         game = Go(**settings)
         self._player = TimedPlayer(agent, game)
         self._game = self._player.first_game
         self._own_rules = named._replace(scoring=game.scoring, ko=game.ko)
-        self._terms = _Terms(self._own_rules, game.komi)
+        self._terms = Terms(self._own_rules, game.komi)
         self._replay = Replay(self._game)
         self._control = TimeControl(0)
         self._clocks: dict[int, Clock] = {}
@@ -99,7 +80,7 @@ class GTPEngine:
         with contextlib.redirect_stdout(sys.stderr), contextlib.ExitStack() as analysis:
             for line in lines:
                 analysis.close()  # any input ends it
-                number, words = _split(line)
+                number, words = split_line(line)
                 if (request := self._live_request(words)) is None:
                     write(self.answer(line), end="")
                 else:
@@ -111,7 +92,7 @@ class GTPEngine:
 
     def answer(self, line: str) -> str:
         """The whole reply to a line, or nothing for one without a command."""
-        number, words = _split(line)
+        number, words = split_line(line)
         if not (number or words):
             return ""
         try:
@@ -129,7 +110,7 @@ class GTPEngine:
         try:
             inspect.signature(command).bind(*words)
         except TypeError:
-            raise UsageError(_SYNTAX_ERROR) from None
+            raise UsageError(SYNTAX_ERROR) from None
         return command(*words)
 
     # About the engine
@@ -153,12 +134,12 @@ class GTPEngine:
         self.has_quit = True
 
     def set_random_seed(self, seed: str) -> None:
-        self._player.reset(_whole(seed))
+        self._player.reset(read_int(seed))
 
     # Setting up
 
     def boardsize(self, size: str) -> None:
-        lines = _whole(size)
+        lines = read_int(size)
         try:
             game = dataclasses.replace(self._game, board_size=lines, max_moves=None)
             self._player.check(game)
@@ -168,24 +149,24 @@ class GTPEngine:
         self.clear_board()
 
     def clear_board(self) -> None:
-        self._set_up(_Terms(self._own_rules, self._terms.komi), [])
+        self._set_up(Terms(self._own_rules, self._terms.komi), [])
         self._player.reset()
         self._wind_clocks()
 
     def komi(self, komi: str) -> None:
-        self._set_up(self._terms._replace(komi=_number(komi)), self._replay.steps)
+        self._set_up(self._terms._replace(komi=read_float(komi)), self._replay.steps)
 
     def kgs_rules(self, name: str) -> None:
-        self._own_rules = _ruleset(name)
+        self._own_rules = read_rules(name)
         self._set_up(self._terms._replace(rules=self._own_rules), self._replay.steps)
 
     def fixed_handicap(self, count: str) -> str:
-        size, stones = self._game.board_size, _whole(count)
+        size, stones = self._game.board_size, read_int(count)
         self._check_handicap(stones, most_stones(size))
         return self._place_handicap(handicap_actions(size, stones))
 
     def place_free_handicap(self, count: str) -> str:
-        size, stones = self._game.board_size, _whole(count)
+        size, stones = self._game.board_size, read_int(count)
         self._check_handicap(stones, size**2 - 1)
         return self._place_handicap(free_handicap_actions(size, stones))
 
@@ -199,10 +180,10 @@ class GTPEngine:
     def loadsgf(self, first: str, *rest: str) -> None:
         """Loads the first game, with its rules, up to just before the move of the given number."""
         words = [first, *rest]  # a file's name may have spaces
-        before = _whole(words.pop()) if rest and rest[-1].isdigit() else math.inf
+        before = read_int(words.pop()) if rest and rest[-1].isdigit() else math.inf
         try:
             record = next(iterate_sgf(" ".join(words)))
-            terms = _Terms(
+            terms = Terms(
                 ruleset_named(record.rules) or self._own_rules, record.komi, record.handicap
             )
             sized = dataclasses.replace(self._game, board_size=record.board_size, max_moves=None)
@@ -213,7 +194,7 @@ class GTPEngine:
         self._game = sized
         self._set_up(terms, record.replay(int(max(min(before - 1, len(record.moves)), 0))).steps)
 
-    def _set_up(self, terms: _Terms, steps: list[Step]) -> None:
+    def _set_up(self, terms: Terms, steps: list[Step]) -> None:
         self._terms, self._game = terms, terms.applied_to(self._game)
         self._replay = Replay(self._game, steps)
 
@@ -232,17 +213,17 @@ class GTPEngine:
 
     def play(self, colour: str, vertex: str) -> None:
         """Superko is left to the controller, whose rule may differ from ours."""
-        move = Move(_colour(colour), self._action(vertex))
+        move = Move(read_colour(colour), self._action(vertex))
         if self._replay.is_plainly_illegal(move):
             raise UsageError("illegal move")
         self._replay.take(move)
 
     def genmove(self, colour: str) -> str:
-        return self._move(_colour(colour))[1]
+        return self._move(read_colour(colour))[1]
 
     def reg_genmove(self, colour: str) -> str:
         """The move that `genmove` would make, unplayed."""
-        return self._name_of(self._plan(self._replay.position(_colour(colour))))
+        return self._name_of(self._plan(self._replay.position(read_colour(colour))))
 
     def _move(self, mover: int) -> tuple[Plan, str]:
         started = time.monotonic()
@@ -258,7 +239,7 @@ class GTPEngine:
         if position.player in self._clocks:
             empty_points = int(self._replay.state[EMPTY_COUNT])
             deadline = time.monotonic() + self._clocks[position.player].allowance(empty_points)
-        plan = self._player.plan(_as_scored(position), deadline)
+        plan = self._player.plan(as_scored(position), deadline)
         if not self._game.counts_stones and plan.action not in position.legal_actions:
             plan = self._player.plan(position, deadline)  # a dead stone is in the way
         if not plan.resigns:
@@ -283,7 +264,7 @@ class GTPEngine:
     def lz_analyze(self, *words: str) -> str:
         """One search and its report. Given an interval, `serve` keeps reporting instead."""
         position, _ = self._analysis_request(words)
-        plan = self._player.plan(_as_scored(position), None)
+        plan = self._player.plan(as_scored(position), None)
         return f"\n{info_line(self._player.last_agent, plan, position)}"
 
     def lz_genmove_analyze(self, *words: str) -> str:
@@ -294,33 +275,35 @@ class GTPEngine:
     def _analysis_request(self, words: Sequence[str]) -> tuple[Position, float]:
         """From `[COLOUR] [[interval] CENTISECONDS]`, the position and the interval in seconds."""
         mover, rest = int(self._replay.state[MOVER]), [word.lower() for word in words]
-        if rest and rest[0] in _COLOURS:
-            mover = _COLOURS[rest.pop(0)]
+        if rest and rest[0] in COLOURS:
+            mover = COLOURS[rest.pop(0)]
         if len(rest) == 2 and rest[0] == "interval":
             del rest[0]
         if len(rest) > 1:
-            raise UsageError(_SYNTAX_ERROR)
-        return self._replay.position(mover), min(_whole(rest[0]) / 100, MAX_SECONDS) if rest else 0
+            raise UsageError(SYNTAX_ERROR)
+        return self._replay.position(mover), min(
+            read_int(rest[0]) / 100, MAX_SECONDS
+        ) if rest else 0
 
     def _live_request(self, words: list[str]) -> tuple[Position, float] | None:
         if words and words[0].lower() == "lz-analyze":
             with contextlib.suppress(UsageError):  # `answer` reports it
                 position, interval = self._analysis_request(words[1:])
-                return (_as_scored(position), interval) if interval else None
+                return (as_scored(position), interval) if interval else None
         return None
 
     # Time
 
     def time_settings(self, main: str, period: str, stones: str) -> None:
-        control = TimeControl(_number(main), _number(period), _whole(stones))
+        control = TimeControl(read_float(main), read_float(period), read_int(stones))
         if min(control.main, control.period) < 0:
-            raise UsageError(_SYNTAX_ERROR)
+            raise UsageError(SYNTAX_ERROR)
         self._control = control
         self._wind_clocks()
 
     def time_left(self, colour: str, seconds: str, stones: str) -> None:
-        mover, left, clock = _colour(colour), _number(seconds), Clock(self._control)
-        clock.set(left, _whole(stones))
+        mover, left, clock = read_colour(colour), read_float(seconds), Clock(self._control)
+        clock.set(left, read_int(stones))
         if left > 0 or not self._control.is_unlimited:  # some report 0 for a game without a clock
             self._clocks[mover] = clock
             self._get_ready()
@@ -332,7 +315,7 @@ class GTPEngine:
             self._get_ready()
 
     def _get_ready(self) -> None:
-        self._player.get_ready(lambda: _as_scored(Replay(self._game).position()))
+        self._player.get_ready(lambda: as_scored(Replay(self._game).position()))
 
     # The result
 
@@ -342,7 +325,7 @@ class GTPEngine:
 
     def final_status_list(self, status: str) -> str:
         if status.lower() not in ("alive", "dead", "seki"):
-            raise UsageError(_SYNTAX_ERROR)
+            raise UsageError(SYNTAX_ERROR)
         chains = getattr(judge(self._replay.game, self._replay.state), status.lower())
         return "\n".join(map(self._vertices, chains))
 
@@ -350,50 +333,8 @@ class GTPEngine:
         action = parse_vertex(vertex, self._game.board_size)
         if action is None:
             is_off_board = re.fullmatch("[A-HJ-Z][0-9]+", vertex.upper())
-            raise UsageError("illegal move" if is_off_board else _SYNTAX_ERROR)
+            raise UsageError("illegal move" if is_off_board else SYNTAX_ERROR)
         return action
 
     def _vertices(self, actions: list[int]) -> str:
         return " ".join(map(self._game.action_name, actions))
-
-
-def _as_scored(position: Position) -> Position:
-    """Controllers take dead stones off at the end. Under territory scoring an agent would lose
-    points by capturing them, so it is shown the board without them."""
-    game = position.game
-    assert isinstance(game, Go)
-    if game.counts_stones:
-        return position
-    return Position(game, take_prisoners(game, position.state), history=position.history)
-
-
-def _split(line: str) -> tuple[str, list[str]]:
-    """The command's number, if it has one, and its words."""
-    words = [word for word in re.split("[ \t]", _DROPPED.sub("", line)) if word]
-    return words.pop(0) if words and re.fullmatch("[0-9]+", words[0]) else "", words
-
-
-def _ruleset(name: str) -> Ruleset:
-    rules = ruleset_named(name)
-    if rules is None:
-        raise UsageError(f"unknown rules {name!r}; {suggest(name, map(str.lower, NAMED_RULES))}")
-    return rules
-
-
-def _colour(word: str) -> int:
-    if word.lower() not in _COLOURS:
-        raise UsageError(_SYNTAX_ERROR)
-    return _COLOURS[word.lower()]
-
-
-def _whole(word: str) -> int:
-    if not re.fullmatch("[0-9]{1,18}", word):
-        raise UsageError(_SYNTAX_ERROR)
-    return int(word)
-
-
-def _number(word: str) -> float:
-    with contextlib.suppress(ValueError):
-        if math.isfinite(number := float(word)):
-            return number
-    raise UsageError(_SYNTAX_ERROR)

@@ -25,6 +25,7 @@ HEADER = PRISONERS + 2
 COLOUR, ACTION, CHAIN, NEXT_STONE, LIBERTIES, STONES = range(6)
 FIELDS = 6
 EMPTY_SLOT = STONES  # an empty point's place in the list of empty points
+WAS_TAKEN = NEXT_STONE  # of an empty point: 0 unless a stone has stood there
 
 # LIBERTIES counts a liberty once per stone that touches it, and packs with that count the sum of
 # the liberties' actions and of their squares. They are all one point when their variance is zero.
@@ -139,6 +140,14 @@ def self_atari_size(layout: Layout, state: State, point: int, colour: int) -> in
             return 0
         first, second, third = chain, first, second
     return stones if liberties and _only_action(liberties) >= 0 else 0
+
+
+def is_plainly_legal(layout: Layout, state: State, point: int) -> bool:
+    """Whether an empty point has an empty neighbour, and has never held a stone."""
+    up, left, right, down = neighbours(layout, point)
+    has_room = (state[up + COLOUR] == EMPTY) | (state[left + COLOUR] == EMPTY)
+    has_room |= (state[right + COLOUR] == EMPTY) | (state[down + COLOUR] == EMPTY)
+    return bool(has_room & (state[point + WAS_TAKEN] == 0))
 
 
 def probe(layout: Layout, state: State, point: int, colour: int) -> tuple[bool, bool]:

@@ -14,8 +14,7 @@ from ..core.referee import referee_of
 from . import board
 from .board import ACTION, BLACK, CHAIN, COLOUR, EMPTY, PASSES, WHITE
 from .game import Go
-from .settling import play_to_the_end as play_to_the_end
-from .settling import stake
+from .settling import play_to_the_end, stake
 
 PLAYOUTS = 1000
 _SHARE_LOST_WHEN_DEAD = 0.55  # a chain that whoever moves first decides is left alive

@@ -1,15 +1,16 @@
 """Go as users get it: the rules, with hints for planners, a picture and a file format."""
 
-import pkgutil
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 
 from ..core.abilities import Ending
-from ..core.game import Actions, Probabilities, Rewards, Scratch, State
-from . import features, playouts, priors, scoring
-from .board import BLACK, WHITE
+from ..core.game import MUST_TRY, Actions, Probabilities, Rewards, Scratch, State
+from . import features, learned_playouts, playouts, priors, scoring
+from .board import BLACK, PASSES, WHITE
+from .presets import PRESETS
 from .rules import GoRules
 from .settling import settled_gains
 
@@ -30,6 +31,11 @@ class Go(GoRules):
     view_class = f"{__package__}.view:GoView"
     record_formats: ClassVar[Mapping[str, str]] = {".sgf": f"{__package__}.sgf:SgfGame"}
     input_features = features.InputFeatures
+    training_presets = PRESETS
+
+    @cached_property
+    def places(self) -> priors.Places:
+        return priors.places_of(self.board_size)
 
     def rollout_action(self, state: State, scratch: Scratch) -> int:
         return playouts.choose(self, state, scratch)
@@ -38,7 +44,12 @@ class Go(GoRules):
         playouts.step(self, state, action, rewards)
 
     def rate_actions(self, state: State, actions: Actions, ratings: Probabilities) -> None:
-        priors.rate(self, state, actions, ratings)
+        for index in range(len(actions)):
+            if actions[index] != self.pass_action:
+                point = self.points[actions[index]]
+                ratings[index] *= priors.odds_of(self.layout, self.places, state, point)
+            else:  # a second pass ends the game, so one visit gives its exact worth
+                ratings[index] *= MUST_TRY if state[PASSES] else 0.2
 
     def evaluate(self, state: State, rewards: Rewards) -> None:
         """The lead, squashed, if each side owned just the empty points that it alone touches."""
@@ -52,5 +63,16 @@ class Go(GoRules):
 
     def with_rollout_policy(self, weights: NDArray[Any]) -> "Go":
         """The same game, whose rollouts follow these weights of `learned_playouts`."""
-        game: Go = pkgutil.resolve_name(f"{__package__}.learned_playouts:TutoredGo")(self, weights)
-        return game
+        return GoWithLearnedRollouts(self, weights)
+
+
+class GoWithLearnedRollouts(Go):
+    name = Go.name
+    learned_odds: learned_playouts.Odds
+
+    def __init__(self, game: Go, weights: NDArray[Any]) -> None:
+        super().__init__(**game.settings)
+        self._store(learned_odds=learned_playouts.odds_from(weights))
+
+    def rollout_action(self, state: State, scratch: Scratch) -> int:
+        return learned_playouts.choose(self, self.learned_odds, state, scratch)

@@ -15,7 +15,7 @@ from ..core.game import Actions, Scratch, State
 from ..core.randomness import index_at, random_unit
 from . import board, playouts
 from .board import ACTION, CHAIN, COLOUR, EDGE, EMPTY, EMPTY_COUNT, FIELDS, MOVER, STONES, Layout
-from .game import Go
+from .rules import GoRules
 
 # A side is the mover's chain with 1, 2 or more liberties (0-2), the other's (3-5), or one of these.
 _OPEN_SIDE, _EDGE_SIDE = 6, 7
@@ -27,7 +27,9 @@ _TACTICS = 2 * _SIZES**3
 CUES = 3
 
 
-def _cues(game: Go, state: State, point: int, answers: Actions, count: int) -> tuple[int, int, int]:
+def _cues(
+    game: GoRules, state: State, point: int, answers: Actions, count: int
+) -> tuple[int, int, int]:
     """The pattern, distance and tactic. The first `count` of `answers` reply to an atari."""
     layout, mover, action = game.layout, state[MOVER], state[point + ACTION]
     pattern, captured, saved, open_sides = _pattern(layout, state, point, mover)
@@ -69,7 +71,7 @@ def _pattern(layout: Layout, state: State, point: int, mover: int) -> tuple[int,
     return pattern, captured, saved, open_sides
 
 
-def list_cues(game: Go, state: State, answers: Actions, cues: Any, mask: Any) -> None:
+def list_cues(game: GoRules, state: State, answers: Actions, cues: Any, mask: Any) -> None:
     """By action, for the moves that a rollout would consider; those get a 1 in zeroed `mask`."""
     count = playouts.list_atari_answers(game, state, answers)
     for slot in range(state[EMPTY_COUNT]):
@@ -136,39 +138,40 @@ def weight_indexes(cues: NDArray[Any]) -> NDArray[np.int64]:
     return np.concatenate([shared, np.stack([distance, _DISTANCES + tactic], axis=-1)], axis=-1)
 
 
-class TutoredGo(Go):
-    """The same game as the one given, whose rollouts follow these weights."""
+class Odds(NamedTuple):
+    """Weights, turned into the factors that a rollout multiplies."""
 
-    name = Go.name
-    pattern_odds: NDArray[np.float32]
-    other_odds: NDArray[np.float32]
+    patterns: NDArray[np.float32]
+    """By whether the move is adjacent to the last one, and by its pattern."""
+    others: NDArray[np.float32]
+    """By distance, and then by tactic."""
 
-    def __init__(self, game: Go, weights: NDArray[Any]) -> None:
-        super().__init__(**game.settings)
-        numbering = _numbering()
-        if np.shape(weights) != (numbering.weights,) or not np.isfinite(weights).all():
-            raise UsageError(f"a rollout policy is {numbering.weights} finite weights")
-        odds = np.zeros((2, 1 << _PATTERN_BITS), np.float32)
-        odds[:, numbering.patterns] = np.exp(weights[numbering.terms].sum(axis=-1).clip(-30, 30))
-        others = np.exp(weights[: _DISTANCES + _TACTICS].clip(-30, 30), dtype=np.float32)
-        self._store(pattern_odds=odds, other_odds=others)
 
-    def rollout_action(self, state: State, scratch: Scratch) -> int:
-        odds, empties, total = scratch.probabilities, state[EMPTY_COUNT], 0.0
-        count = playouts.list_atari_answers(self, state, scratch.actions)
-        for slot in range(empties):
-            point = state[self.layout.empties + slot]
-            pattern, distance, tactic = _cues(self, state, point, scratch.actions, count)
-            odds[slot] = self.pattern_odds[int(0 < distance <= _ADJACENT), pattern]
-            odds[slot] *= self.other_odds[distance] * self.other_odds[_DISTANCES + tactic]
-            total += odds[slot]
-        # Few moves are senseless, so it is cheaper to test just the ones drawn.
-        while total > 0:
-            slot = index_at(odds, empties, total * random_unit(scratch.rng))
-            point = state[self.layout.empties + slot]
-            if playouts.is_sensible(self, state, point, playouts.LARGEST_SACRIFICE):
-                return int(state[point + ACTION])
-            odds[slot] = total = 0.0
-            for other in range(empties):
-                total += odds[other]
-        return self.pass_action
+def odds_from(weights: NDArray[Any]) -> Odds:
+    numbering = _numbering()
+    if np.shape(weights) != (numbering.weights,) or not np.isfinite(weights).all():
+        raise UsageError(f"a rollout policy is {numbering.weights} finite weights")
+    odds = np.zeros((2, 1 << _PATTERN_BITS), np.float32)
+    odds[:, numbering.patterns] = np.exp(weights[numbering.terms].sum(axis=-1).clip(-30, 30))
+    return Odds(odds, np.exp(weights[: _DISTANCES + _TACTICS].clip(-30, 30), dtype=np.float32))
+
+
+def choose(game: GoRules, learned: Odds, state: State, scratch: Scratch) -> int:
+    odds, empties, total = scratch.probabilities, state[EMPTY_COUNT], 0.0
+    count = playouts.list_atari_answers(game, state, scratch.actions)
+    for slot in range(empties):
+        point = state[game.layout.empties + slot]
+        pattern, distance, tactic = _cues(game, state, point, scratch.actions, count)
+        odds[slot] = learned.patterns[int(0 < distance <= _ADJACENT), pattern]
+        odds[slot] *= learned.others[distance] * learned.others[_DISTANCES + tactic]
+        total += odds[slot]
+    # Few moves are senseless, so it is cheaper to test just the ones drawn.
+    while total > 0:
+        slot = index_at(odds, empties, total * random_unit(scratch.rng))
+        point = state[game.layout.empties + slot]
+        if playouts.is_sensible(game, state, point, playouts.LARGEST_SACRIFICE):
+            return int(state[point + ACTION])
+        odds[slot] = total = 0.0
+        for other in range(empties):
+            total += odds[other]
+    return game.pass_action

@@ -155,10 +155,10 @@ class GoRules(Game):
         """Whether the mover may play on this empty point."""
         mover = state[MOVER]
         breathes, captures = board.probe(self.layout, state, point, mover)
-        if not (breathes | captures) or point == state[KO_POINT]:
-            return False
-        if self.ko_rule == _SIMPLE:
-            return True
+        is_legal = (breathes | captures) & (point != state[KO_POINT])
+        # A position can come back only by a move where a stone has stood before.
+        if not (is_legal & (state[point + board.WAS_TAKEN] != 0) & (self.ko_rule != _SIMPLE)):
+            return bool(is_legal)
         stones_hash = state[HASH] ^ board.stone_hash(point, mover)
         if captures:
             stones_hash ^= board.captured_hash(self.layout, state, point, mover)
@@ -172,6 +172,21 @@ class GoRules(Game):
             count += self.allows(state, point)
         actions[count] = self.pass_action
         return count + 1
+
+    def mark_legal(self, state: State, actions: Actions, mask: NDArray[np.int8]) -> None:
+        """Most points are settled without a branch. `actions` collects the others' slots."""
+        mask[:] = 0
+        layout, doubtful = self.layout, 0
+        for slot in range(state[EMPTY_COUNT]):
+            point = state[layout.empties + slot]
+            is_plain = board.is_plainly_legal(layout, state, point)
+            mask[state[point + ACTION]] = is_plain
+            actions[doubtful] = slot
+            doubtful += not is_plain
+        for index in range(doubtful):
+            point = state[layout.empties + actions[index]]
+            mask[state[point + ACTION]] = self.allows(state, point)
+        mask[self.pass_action] = 1
 
     def random_action(self, state: State, scratch: Scratch) -> int:
         while True:

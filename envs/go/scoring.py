@@ -7,16 +7,14 @@ from .board import (
     EMPTY,
     EMPTY_COUNT,
     LIBERTIES,
-    NEXT_STONE,
     NO_POINT,
     WHITE,
     Layout,
     neighbours,
 )
 
-# An empty point has no use for these fields, so the flood fill borrows them.
+# An empty point has no use for this field, so the flood fill borrows it.
 REACH = LIBERTIES  # the colours that the point's region touches, as a bit set
-_NEXT_IN_REGION = NEXT_STONE
 
 ONLY_BLACK, ONLY_WHITE = 1 << BLACK, 1 << WHITE
 EITHER = ONLY_BLACK | ONLY_WHITE
@@ -37,7 +35,8 @@ def territory_lead(layout: Layout, state: State) -> int:
 
 
 def _flood(layout: Layout, state: State, start: int) -> None:
-    state[start + REACH], state[start + _NEXT_IN_REGION] = 0, NO_POINT
+    """Until the region is whole, each point's `REACH` links to the next one found."""
+    state[start + REACH] = NO_POINT
     reach = 0
     point = last = start
     while point != NO_POINT:
@@ -45,14 +44,14 @@ def _flood(layout: Layout, state: State, start: int) -> None:
             colour = state[neighbour + COLOUR]
             reach |= 1 << colour
             if (colour == EMPTY) & (state[neighbour + REACH] == _UNVISITED):
-                state[neighbour + REACH], state[neighbour + _NEXT_IN_REGION] = 0, NO_POINT
-                state[last + _NEXT_IN_REGION] = neighbour
+                state[neighbour + REACH] = NO_POINT
+                state[last + REACH] = neighbour
                 last = neighbour
-        point = state[point + _NEXT_IN_REGION]
-    point = start
-    while point != NO_POINT:
-        state[point + REACH] = reach & EITHER
-        point = state[point + _NEXT_IN_REGION]
+        point = state[point + REACH]
+    while start != NO_POINT:
+        following = state[start + REACH]
+        state[start + REACH] = reach & EITHER
+        start = following
 
 
 def bordering_lead(layout: Layout, state: State) -> int:

@@ -192,21 +192,21 @@ class SgfGame:
         return count if is_fixed else 0
 
 
-def load_sgf(file: PathLike) -> list[SgfGame]:
+def load_sgf(
+    file: PathLike, *, on_fault: Callable[[UsageError], object] | None = None
+) -> list[SgfGame]:
     """Every game of an SGF file, zipped or not, with its moves checked.
 
-    Raises `UsageError`, which names the game and the move, if one can't be read.
+    Raises `UsageError`, which names the game and the move, if one can't be read. With
+    `on_fault`, such a game is left out, and its error is passed to that function instead.
     """
-    return list(iterate_sgf(file))
+    return list(iterate_sgf(file, on_fault=on_fault))
 
 
 def iterate_sgf(
     file: PathLike, *, first: int = 1, on_fault: Callable[[UsageError], object] | None = None
 ) -> Iterator[SgfGame]:
-    """Like `load_sgf`, but each game is read only when it is asked for, from the `first` on.
-
-    With `on_fault`, a game that can't be read is left out, and its error is passed to that.
-    """
+    """Like `load_sgf`, but each game is read only when it is asked for, from the `first` on."""
     check_int("first", first, 1)
     number = 0
     for number, line in enumerate(main_lines(file), 1):
@@ -218,7 +218,8 @@ def iterate_sgf(
             game.final_stones  # noqa: B018 - replays it, so that a bad move is refused here
         except UsageError as error:
             if on_fault is None:
-                raise UsageError(f"{place}, {error}") from error
+                hint = "; pass on_fault=print to leave such games out" * (number > 1)
+                raise UsageError(f"{place}, {error}{hint}") from error
             on_fault(UsageError(f"{place}, {error}"))
         else:
             for doubt in doubts:

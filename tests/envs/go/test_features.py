@@ -9,7 +9,7 @@ from planzoo.envs.core.game import new_scratch
 from planzoo.envs.core.randomness import new_rng
 from planzoo.envs.core.referee import referee_of
 from planzoo.envs.go import features, learned_playouts
-from planzoo.envs.go.learned_playouts import TutoredGo, weight_count, weight_indexes
+from planzoo.envs.go.learned_playouts import weight_count, weight_indexes
 
 GO = make_game("go")
 NAMES = [GO.action_name(action) for action in range(82)]
@@ -128,7 +128,7 @@ def weights():
 
 
 def test_rollouts_draw_by_the_softmax_that_training_fits(weights):
-    tutored = TutoredGo(GO, weights)
+    tutored = GO.with_rollout_policy(weights)
     scratch = new_scratch(GO, new_rng(np.random.default_rng(0)))
     for position in random_positions(8, seed=2):
         odds, counts = np.exp(logits_of(position, weights)), np.zeros(82)
@@ -149,4 +149,4 @@ def test_a_move_scores_alike_on_a_turned_board_and_for_either_colour(weights):
 def test_wrong_rollout_weights_are_refused(weights):
     for wrong in (weights[1:], weights * np.nan):
         with pytest.raises(UsageError, match="finite weights"):
-            TutoredGo(GO, wrong)
+            GO.with_rollout_policy(wrong)

@@ -1,4 +1,0 @@
-from .replay import Move, Setup
-from .replay import Replay as Course
-
-__all__ = ["Course", "Move", "Setup"]
