@@ -20,7 +20,7 @@ from .policies import RESIGNS, ObservedPolicy, PolicyRefutedError
 from .report import Grade, Mistake
 
 MAX_POSITIONS = 1_000_000
-_ROUNDS, _GAMES_A_SAMPLE = 40, 4
+_ROUNDS, _GAMES_A_SAMPLE, _TESTS_A_SAMPLE = 40, 4, 64
 
 
 class _Choice(NamedTuple):
@@ -79,6 +79,8 @@ def grade(
         def respond(seat: int) -> tuple[BestResponse, float]:
             response = BestResponse(starts, seat, policy, max_positions, report)
             value = response.solve()
+            if policy.is_exact and policy.is_mixed:  # test the policy where it matters most
+                response.play(_TESTS_A_SAMPLE * samples, random)
             for _ in range(0 if policy.is_exact else _ROUNDS):
                 response.play(_GAMES_A_SAMPLE * samples, random)
                 value = response.solve()

@@ -51,12 +51,22 @@ class ObservedPolicy:
             for each in self._answers.values()
         )
 
+    @property
+    def is_mixed(self) -> bool:
+        """Whether some odds are those of a policy with more than one move."""
+        policies = (each.policy for each in self._answers.values() if self._believes_policies)
+        return any(policy is not None and len(policy) > 1 for policy in policies)
+
     def odds(self, position: Position) -> dict[int, float]:
         """By action. After `PolicyRefutedError`, ask again about every position."""
         if position.key not in self._answers:
             self._answers[position.key] = answers = self._ask(position)
             if self._believes_policies and answers.policy is not None:
-                self._weigh_evidence(answers.counts, answers.policy)
+                is_varied = len(answers.counts) > 1
+                self._repeats += (
+                    -math.inf if is_varied else _divergence(answers.counts, answers.policy)
+                )
+                self._weigh_evidence(answers.counts, answers.counts, answers.policy)
         counts, policy = self._answers[position.key]
         if self._believes_policies and policy is not None:
             return policy
@@ -69,6 +79,8 @@ class ObservedPolicy:
         counts[move] += 1
         if policy is not None and move not in policy:
             self._answers[position.key] = _Answers(counts, None)
+        elif policy is not None and self._believes_policies:
+            self._weigh_evidence(Counter([move]), counts, policy)
         return move
 
     def _plan(self, position: Position) -> tuple[Plan, int]:
@@ -101,15 +113,15 @@ class ObservedPolicy:
         }
         return _Answers(counts, policy)
 
-    def _weigh_evidence(self, counts: Counter[int], policy: dict[int, float]) -> None:
+    def _weigh_evidence(
+        self, new: Counter[int], counts: Counter[int], policy: dict[int, float]
+    ) -> None:
         """Test this position's counts, and all moves so far for greed and for never varying."""
-        total = counts.total()
-        divergence = sum(n * math.log(n / total / policy[each]) for each, n in counts.items())
         mean = sum(odds**2 for odds in policy.values())
-        self._excess += sum(n * (policy[each] - mean) for each, n in counts.items())
-        self._variance += total * sum(odds * (odds - mean) ** 2 for odds in policy.values())
-        self._repeats += divergence if len(counts) == 1 else -math.inf
-        is_off = max(divergence - len(policy), self._repeats) > _DEVIATIONS**2 / 2
+        self._excess += sum(n * (policy[each] - mean) for each, n in new.items())
+        self._variance += new.total() * sum(odds * (odds - mean) ** 2 for odds in policy.values())
+        surprise = max(_divergence(counts, policy) - len(policy), self._repeats)
+        is_off = surprise > _DEVIATIONS**2 / 2
         if is_off or abs(self._excess) > _DEVIATIONS * math.sqrt(self._variance) + _DEVIATIONS:
             self._believes_policies = False
             # Where it was asked only a few times, and varied, that was too few to count.
@@ -120,3 +132,8 @@ class ObservedPolicy:
             }
             self._is_predictable &= all(len(each.counts) == 1 for each in self._answers.values())
             raise PolicyRefutedError
+
+
+def _divergence(counts: Counter[int], policy: dict[int, float]) -> float:
+    """The log of how much likelier the counts are under their own shares than under the policy."""
+    return sum(n * math.log(n / counts.total() / policy[each]) for each, n in counts.items())

@@ -25,7 +25,7 @@ class Mistake:
     def __str__(self) -> str:
         mover = self.position.game.traits.player_name(self.position.player)
         return (
-            f"{mover} plays {self.move} {self.probability:.0%} of the time, which costs "
+            f"{mover} plays {self.move} ({self.probability:.0%} of the time), which costs "
             f"{self.cost:.4g}. Best: {first_few(list(self.best))}"
         )
 

@@ -34,7 +34,8 @@ def small_png(pixels: NDArray[np.uint8]) -> tuple[bytes, dict[str, Any]]:
 
 def html_image(content: bytes, kind: str, description: str) -> str:
     source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
-    return f'<img src="{source}" alt="{html.escape(description)}" style="max-height:{_TALLEST}px">'
+    style = f"max-height:{_TALLEST}px;max-width:100%"
+    return f'<img src="{source}" alt="{html.escape(description)}" style="{style}">'
 
 
 def html_text(text: str) -> str:
@@ -45,7 +46,7 @@ def html_table(caption: str, headings: Sequence[str], rows: Iterable[Sequence[st
     """The first column holds names, and the others figures."""
     lines = [_row("th", headings), *(_row("td", row) for row in rows)]
     return (
-        f"<p><b>{_escaped(caption)}</b></p>"
+        f'<p style="overflow-wrap:anywhere"><b>{_escaped(caption)}</b></p>'
         f'<table style="margin-left:0"><thead>{lines[0]}</thead>'
         f"<tbody>{''.join(lines[1:])}</tbody></table>"
     )
