@@ -1,17 +1,24 @@
 """What the first uses of a game cost with an empty cache of compiled code, in CPU seconds.
 
-Each use is a whole process, imports included. `--beside CHECKOUT` measures another version too.
+Each use is a whole process, imports included. The rows "next game" repeat the uses after a change
+to the rules, when only what depends on no game is cached.
+`--beside CHECKOUT` measures another version too.
 """
 
 import argparse
+import compileall
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+FOLDERS = ["envs", "planners", "wrappers", "arena", "training", "cli"]
 GAME = "python:connect_four.py:ConnectFour"
+RULES = (ROOT / "examples" / "connect_four.py").read_text()
+OTHER_RULES = RULES.replace("ROWS, COLUMNS = 6, 7", "ROWS, COLUMNS = 5, 8")
 PLAN = """
 from planzoo.envs import Position, make_game
 from planzoo.planners import make_agent
@@ -63,34 +70,34 @@ def cpu_seconds(source, folder):
     return sum(after[2:4]) - sum(before[2:4])
 
 
-def measure(checkout, uses, edits):
-    """The uses in order, sharing one new cache; then again after an edit to the rules."""
+def measure(checkout, uses, rounds):
+    """The uses in order with one new cache, and then again for each further text of the rules."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "planzoo").symlink_to(checkout.resolve(), target_is_directory=True)
-        rules = (ROOT / "examples" / "connect_four.py").read_text()
-        rounds = [rules, rules.replace("+= 1\n        if", "-= -1\n        if")][: 1 + edits]
-        for number, text in enumerate(rounds):
+        for part in FOLDERS:
+            shutil.copytree(checkout / part, folder / "planzoo" / part)
+        compileall.compile_dir(folder, quiet=1)  # as pip does
+        for suffix, text in rounds.items():
             (folder / "connect_four.py").write_text(text)
-            seconds = {use: cpu_seconds(source, folder) for use, source in uses.items()}
-            if len(seconds) > 1:
-                seconds["all five"] = sum(seconds.values())
-            for use, taken in seconds.items():
-                yield use + ", after an edit" * number, taken
+            total = 0.0
+            for use, source in uses.items():
+                total += (seconds := cpu_seconds(source, folder))
+                yield use + suffix, seconds
+            if len(uses) > 1:
+                yield "all five" + suffix, total
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--beside", type=Path, help="another checkout of planzoo")
     parser.add_argument("--only", choices=("own", "go"))
-    parser.add_argument("--edit", action="store_true", help="also after an edit to the rules")
     arguments = parser.parse_args()
     checkouts = [ROOT, *([arguments.beside] if arguments.beside else [])]
     print(f"{'':32}{'here':>8}" + f"{'beside':>8}{'ratio':>8}" * (len(checkouts) - 1))
     for group, uses in (("own", OWN_GAME), ("go", GO)):
         if arguments.only in (None, group):
-            edits = arguments.edit and group == "own"
-            for rows in zip(*(measure(each, uses, edits) for each in checkouts), strict=True):
+            rounds = {"": RULES} | ({", next game": OTHER_RULES} if group == "own" else {})
+            for rows in zip(*(measure(each, uses, rounds) for each in checkouts), strict=True):
                 seconds = [taken for _, taken in rows]
                 ratio = f"{seconds[0] / seconds[1]:8.2f}" if arguments.beside else ""
                 cells = "".join(f"{taken:8.1f}" for taken in seconds)

@@ -16,7 +16,7 @@ from ..compiling import is_compiled
 from ..core.errors import UsageError
 from ..core.game import CHANCE, NOBODY, Game, Rewards, State, Symmetry
 from ..core.traits import Traits, parts_of
-from .inspector import CompiledInspector, FaultError, Inspector, Portrait
+from .inspector import CompiledInspector, FaultError, Inspector, Portrait, is_close
 
 MOVES_BETWEEN_COPIES = 3
 MOVES_BETWEEN_HELP_CHECKS = 4
@@ -24,7 +24,7 @@ MOVES_UNDER_A_SYMMETRY = 24
 MOVES_AFTER_EQUAL_KEYS, KEY_TRIALS = 12, 100
 MAX_CHANCE_EVENTS_IN_A_ROW = 1_000
 TOLERANCE = 1e-6
-_OVERTIME = 0.25
+_OVERTIME = 0.2
 """Seconds that a quick check may take to go over the last game that it played."""
 
 
@@ -232,7 +232,7 @@ class Checker:
                 break
             move = self._random_move(rules, one, now, [])
             _, rewards = rules.move(other, _choice(now, move), move.seed)
-            if not np.allclose(rewards, move.rewards):
+            if not is_close(rewards, move.rewards):
                 return "the rewards that the same moves go on to earn"
             now = move.after
             if problem := now.difference_in_play(rules.portrait(other)):
@@ -256,7 +256,7 @@ class Checker:
                     break  # nothing says how outcomes turn
                 _, rewards = rules.move(state, int(turned_action[move.action]), move.seed)
                 problem = _turning_difference(move.after, rules.portrait(state), symmetry)
-                if problem or not np.allclose(rewards, move.rewards):
+                if problem or not is_close(rewards, move.rewards):
                     raise FaultError(
                         f"symmetries()[{index}] is no symmetry: with every action turned by it, "
                         f"action {move.action} leads to other {problem or 'rewards'}"
@@ -274,7 +274,7 @@ class Checker:
             if now.mover >= 0 and index % MOVES_BETWEEN_HELP_CHECKS == 0:
                 expected, got = (each.help(state, now, move.seed) for each in (rules, compiled))
                 for method, answer in expected.items():
-                    _expect(None if np.allclose(answer, got[method]) else f"{method}()", blame)
+                    _expect(None if is_close(answer, got[method]) else f"{method}()", blame)
             compiled.move(state, _choice(now, move), move.seed)
 
 
@@ -299,7 +299,7 @@ def _follow(rules: Inspector, state: State, now: Portrait, move: _Move) -> str |
     action, rewards = rules.move(state, _choice(now, move), move.seed)
     if action != move.action:
         return "the outcome of chance"
-    if not np.allclose(rewards, move.rewards):
+    if not is_close(rewards, move.rewards):
         return f"the rewards of move {move.action}"
     problem = move.after.difference(rules.portrait(state))
     return problem and f"{problem} after move {move.action}"

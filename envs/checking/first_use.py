@@ -19,7 +19,7 @@ from .inspector import Inspector, WideInspector
 GameT = TypeVar("GameT", bound=Game)
 
 GAMES, MOVES = 12, 400
-SECONDS_A_GAME, SECONDS_A_CLASS = 0.25, 2.0
+SECONDS_A_GAME, SECONDS_A_CLASS = 0.1, 2.0
 """Of CPU time. A class has a limit too, since each episode may come with settings of its own."""
 
 _ONLY_IN_PYTHON = (OverflowError, NotImplementedError)

@@ -70,11 +70,17 @@ class Portrait(NamedTuple):
         return None if _is_same(self.array, other.array) else "the state"
 
 
+def is_close(one: Any, other: Any) -> bool:
+    """`np.allclose` is slow, and nearly all that is compared is equal."""
+    return bool(np.all(one == other) or np.allclose(one, other))
+
+
 def _is_same(one: Any, other: Any) -> bool:
-    if np.array_equal(one, other):
+    if one is other or (one.shape == other.shape and one.tobytes() == other.tobytes()):
         return True
-    is_float = one.dtype.kind == "f" and one.shape == other.shape
-    return is_float and bool(np.allclose(one, other, equal_nan=True))
+    if one.dtype.kind != "f" or one.shape != other.shape:
+        return bool(np.array_equal(one, other))
+    return bool(np.allclose(one, other, equal_nan=True))
 
 
 def _mark_legal(game: Game, state: State, actions: Actions, mask: Mask) -> None:
@@ -117,14 +123,16 @@ class Inspector:
         mover, players = self._mover(state), range(self._traits.players)
         legal = self._legal(state) if mover >= 0 else ()
         chances = self._chances(state) if mover == CHANCE else {}
-        observations = [self._observation(state, player) for player in players]
+        # Observing takes most of the time, so a quick check does it for the mover alone.
+        observers = players if self._is_thorough else [max(mover, 0)]
+        observations = [self._observation(state, player) for player in observers]
         standing = [self._standing(state, player, mover) for player in players]
         key = self._key(state) if self._traits.keys != "none" else 0
         self._check_help_for_solvers(state, mover)
-        with self._calling("text"):
-            is_shown = mover == NOBODY and self._is_thorough
-            if is_shown and not isinstance(self.game.text(self.copy(state)), str):
-                raise FaultError("text() must return a string")
+        if mover == NOBODY and self._is_thorough:
+            with self._calling("text"):
+                if not isinstance(self.game.text(self.copy(state)), str):
+                    raise FaultError("text() must return a string")
         return Portrait(mover, legal, chances, observations, standing, key, array)
 
     def move(self, state: State, action: int, seed: int) -> tuple[int, Rewards]:
@@ -300,7 +308,8 @@ class Inspector:
         space = self._traits.observation_space
         with self._calling("observe"):
             seen = self._referee.observe(state, player)
-            is_blank = not any(map(np.any, seen.values() if isinstance(seen, dict) else [seen]))
+            arrays = seen.values() if isinstance(seen, dict) else [seen]
+            is_blank = not any(map(np.count_nonzero, arrays))
             observe: Any = self.game.observe
             if is_blank and observe(state, player, self._referee.blank_observation()) is not None:
                 raise FaultError(
@@ -315,7 +324,7 @@ class Inspector:
                     f"observe() gave {self._traits.player_name(player)} values from {values.min()} "
                     f"to {values.max()}, outside the observation space {name and f'{name}: '}{part}"
                 )
-        return np.concatenate([each.ravel() for each in (seen.values() if is_dict else [seen])])
+        return np.concatenate([each.ravel() for each in arrays])
 
     def _standing(self, state: State, player: int, mover: int) -> tuple[bool, bool]:
         with self._calling("is_playing"):
@@ -354,6 +363,8 @@ class Inspector:
         return int(action)
 
     def _check_rewards(self, method: str, rewards: Rewards) -> None:
+        if not rewards.any():
+            return
         if not np.isfinite(rewards).all():
             raise FaultError(f"{method}() gave rewards that aren't finite: {rewards.tolist()}")
         if self._traits.zero_sum and abs((rewards @ self._traits.weight_vector()).sum()) > 1e-6:

@@ -14,11 +14,14 @@ from types import FunctionType
 from typing import Any
 
 import numba
-from numba.core import serialize
+from numba.core import serialize, types
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.compiler import compile_result
 
 from .libraries import HelperLibrary
+
+_PACKAGE = f"{__name__.partition('.')[0]}."
+_PORTABLE = (types.Number, types.Boolean, types.NoneType, types.Array, types.Record, types.Omitted)
 
 
 def digest_of(*parts: object) -> str:
@@ -41,6 +44,14 @@ def _own_digest() -> str:
     """Cached code is also stale when the way that we compile it changes."""
     sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
     return digest_of(numba.__version__, sources)
+
+
+def _is_portable(kind: Any) -> bool:
+    """Whether it is the same type once unpickled elsewhere. A class of a script's isn't."""
+    if isinstance(kind, types.BaseTuple):
+        is_ours = getattr(kind, "instance_class", _is_portable).__module__.startswith(_PACKAGE)
+        return is_ours and all(map(_is_portable, kind))
+    return isinstance(kind, _PORTABLE) or type(kind).__module__.startswith(_PACKAGE)
 
 
 def cache_for(function: FunctionType, kind: type) -> Any:
@@ -91,7 +102,8 @@ class HelperCache(FunctionCache):  # type: ignore[misc]
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         library, description = compiled.library, compiled.fndesc
-        if library.is_live or library.has_dynamic_globals:
+        kinds = (compiled.signature.return_type, *compiled.signature.args)
+        if library.is_live or library.has_dynamic_globals or not all(map(_is_portable, kinds)):
             return
         description.typemap = description.calltypes = None
         code = library.bitcode(), library.names

@@ -132,7 +132,7 @@ def optional_rule(default: Function) -> Function:
     @functools.wraps(default)
     def ask(game: Any, *arguments: Any) -> Any:
         method = getattr(game, name, None)
-        return default(game, *arguments) if method is None else method(*arguments)
+        return method(*arguments) if callable(method) else default(game, *arguments)
 
     class Call(AbstractTemplate):  # type: ignore[misc]
         key = (GameType, name)

@@ -43,14 +43,21 @@ def specialise(
         return functools.partial(kernel, game)
     packed = pack(game)
     signature = (packed.numba_type, *map(type_of, examples))
-    try:
+    with blaming(game):
         entry = _entry_point(kernel, signature, release_gil, game.name)
+    return functools.partial(entry, packed)
+
+
+@contextlib.contextmanager
+def blaming(game: Any) -> Iterator[None]:
+    """Turn Numba's report on the game's rules into one line that names the place and the cause."""
+    try:
+        yield
     except NumbaError as error:
         raise UsageError(
             f"Numba can't compile the rules of {game.name}: {cause_of(error)}. Mend that, or set "
             "`compiled = False` on the class to run them as plain Python"
         ) from error
-    return functools.partial(entry, packed)
 
 
 def specialise_plain(

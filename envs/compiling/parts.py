@@ -4,6 +4,7 @@ A caller holds a part's `handle`, and needn't know what is behind it: compiled c
 or a Python function. The call costs a few nanoseconds.
 """
 
+import contextlib
 import functools
 import weakref
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from .game_type import pack
-from .kernels import machine_code, specialise_plain
+from .kernels import blaming, machine_code, specialise_plain
 from .linker import native
 from .references import WORD, Block, type_of
 
@@ -75,7 +76,8 @@ def part(
         return PythonPart(fixed, arguments)
     first = Pinned(own) if isinstance(own, tuple) else pack(own)
     signature = (first.numba_type, shared.numba_type, *_WORDS[:arguments])
-    words = _address_of(function, signature, subject), first.address, shared.address
+    with contextlib.nullcontext() if isinstance(own, tuple) else blaming(own):
+        words = _address_of(function, signature, subject), first.address, shared.address
     return Part(words, (first, shared, uses))
 
 

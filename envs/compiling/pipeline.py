@@ -103,10 +103,6 @@ class _QuickLowering(typed_passes.BaseNativeLowering):  # type: ignore[misc]
     lowering_class = QuickLower
 
 
-class _Passes(PassManager):  # type: ignore[misc]
-    _ENFORCING = False  # it would analyse every variable's life again after each pass
-
-
 class KernelCompiler(Compiler):  # type: ignore[misc]
     library_class: type = KernelLibrary
 
@@ -123,9 +119,11 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
         (usual,) = super().define_pipelines()
         is_ours = not self.state.flags.nrt
         unused: tuple[type, ...] = _FOR_ALLOCATIONS if is_ours else ()
+        pipeline = PassManager(usual.pipeline_name)
         if not any(isinstance(each, CodeType) for each in self._code.co_consts):
             unused += _FOR_INNER_FUNCTIONS
-        pipeline = _Passes(usual.pipeline_name)
+            # Otherwise every variable's life is analysed again after each pass.
+            pipeline._ENFORCING = not is_ours
         for kind, description in usual.passes:
             if kind is typed_passes.NativeLowering:
                 pipeline.add_pass(_QuickLowering, description)

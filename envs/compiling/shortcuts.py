@@ -11,10 +11,12 @@ from typing import Any
 
 from numba.core import cgutils, types
 from numba.core.lowering import Lower
+from numba.cpython.builtins import do_minmax
 from numba.np.arrayobj import load_item, store_item
 
 _SCALAR = (types.Number, types.Boolean)
 _DATA, _SHAPE, _STRIDES = 4, 5, 6  # the places in Numba's array struct
+_COMPARISONS: dict[Any, Any] = {min: operator.lt, max: operator.gt}
 _signatures: dict[tuple[Any, ...], Any] = {}
 _operators: dict[tuple[Any, ...], Any] = {}
 
@@ -33,6 +35,8 @@ def remembering(context: Any) -> Any:
 
         if keywords or not _is_plain_call(function, arguments):
             return resolve()
+        if result := _result_in_place(context, function, arguments):
+            return result(*map(types.unliteral, arguments))
         return recall(resolve, function, *arguments)
 
     def resolve_setitem(*arguments: Any) -> Any:
@@ -55,6 +59,19 @@ def _is_plain_call(function: Any, arguments: Any) -> bool:
     return is_builtin and all(isinstance(each, _SCALAR) for each in arguments)
 
 
+def _result_in_place(context: Any, function: Any, arguments: Any) -> Any:
+    """The type of `int`, `min` or `max` of real numbers, for which Numba compiles functions."""
+    key, kinds = (
+        getattr(function, "typing_key", None),
+        [types.unliteral(each) for each in arguments],
+    )
+    if not all(isinstance(each, (types.Integer, types.Float, types.Boolean)) for each in kinds):
+        return None
+    if key is int and len(kinds) == 1:
+        return kinds[0] if isinstance(kinds[0], types.Integer) else types.intp
+    return context.unify_types(*kinds) if key in (min, max) and len(kinds) > 1 else None
+
+
 def _picks_one(array: Any, index: Any) -> bool:
     """Whether `array[index]` is one element, by an integer for each axis."""
     indexes = index if isinstance(index, types.BaseTuple) else [index]
@@ -74,6 +91,21 @@ class QuickLower(Lower):  # type: ignore[misc]
             _operators[key] = typed, typed.get_call_type(self.context.typing_context, key[1], {})
         operands = map(self._cast_var, (expression.lhs, expression.rhs), signature.args)
         value = self.context.get_function(*_operators[key])(self.builder, tuple(operands))
+        return self.context.cast(self.builder, value, signature.return_type, result)
+
+    def lower_call(self, result: Any, expression: Any) -> Any:
+        signature, function = self.fndesc.calltypes[expression], self.typeof(expression.func.name)
+        context = self.context.typing_context
+        if expression.kws or not _result_in_place(context, function, signature.args):
+            return super().lower_call(result, expression)
+        values = self.fold_call_args(function, signature, expression.args, expression.vararg, ())
+        if function.typing_key is int:
+            value = self.context.cast(
+                self.builder, values[0], *signature.args, signature.return_type
+            )
+        else:
+            comparison = _COMPARISONS[function.typing_key]
+            value = do_minmax(self.context, self.builder, signature.args, values, comparison)
         return self.context.cast(self.builder, value, signature.return_type, result)
 
     def lower_getitem(

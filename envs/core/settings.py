@@ -89,7 +89,10 @@ def describe_settings(factory: Callable[..., object]) -> list[SettingRow]:
 @functools.cache
 def _declarations(factory: Callable[..., object]) -> dict[str, _Declared]:
     found = {}
-    for name, parameter in inspect.signature(factory).parameters.items():
+    # Under `from __future__ import annotations` they are text, which is run only if need be.
+    written = [each.annotation for each in inspect.signature(factory).parameters.values()]
+    is_text = any(isinstance(each, str) and "Setting(" in each for each in written)
+    for name, parameter in inspect.signature(factory, eval_str=is_text).parameters.items():
         for note in getattr(parameter.annotation, "__metadata__", ()):
             if isinstance(note, Setting):
                 hint = parameter.annotation.__origin__

@@ -1,6 +1,7 @@
 """The compiler and its disk cache, on a small game in files of its own."""
 
 import importlib.util
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from planzoo.envs.compiling import address_of, game_at, specialise, specialise_p
 from planzoo.envs.compiling.linker import Linker
 from planzoo.envs.core.randomness import mix, new_rng, random_below, random_unit
 from planzoo.envs.tictactoe import TicTacToe
+from planzoo.planners import MCTS
 
 RULES = """
 from dataclasses import dataclass
@@ -168,6 +170,41 @@ def test_indexing_and_arithmetic_agree_with_python(layout):
         assert all(map(np.array_equal, ours, theirs))
 
 
+class Pair(NamedTuple):
+    low: int
+    high: int
+
+
+def spread(first, second, third, scale=1):
+    numbers = int(first), second, third
+    return Pair(min(*numbers) * scale, max(numbers) * scale)
+
+
+def countdown(start):
+    while start > 0:
+        yield start
+        start -= 1
+
+
+def use_much_of_python(array, number):
+    squares = [each * each for each in array if each in (1, 2, 5)]
+    seen = {index: each for index, each in enumerate(squares)}  # noqa: C416
+    try:
+        if number > 1:
+            raise ValueError
+    except Exception:
+        seen[9] = int(number)
+    pair, added = spread(array[0], 4, -2, scale=3), (array + 2 * array).sum()
+    rounded = int(-number) + int(True) + max(array[1], number) + min(number, math.nan)
+    return seen[9], seen[2], pair.low, pair.high, added, rounded, max(countdown(4))
+
+
+def test_a_users_code_may_use_all_that_numba_supports():
+    array = np.array([5, 1, 3, 2], np.int8)
+    compiled = specialise_plain(use_much_of_python, array, 2.5)
+    assert compiled(array, 2.5) == use_much_of_python(array, 2.5)
+
+
 def test_each_pause_for_compiling_says_so(options):
     errors = fresh_process.run(
         STEP + "    referee_of(game).survey(game.initial_state())\n", **options
@@ -248,6 +285,15 @@ def test_rules_that_numba_cannot_compile_name_the_way_out():
 
     with pytest.raises(UsageError, match="compiled = False"):
         _ = Position(Fancy()).player
+
+
+def test_a_search_names_a_hint_that_cannot_be_compiled():
+    class Fancy(TicTacToe):
+        def rollout_action(self, state, scratch):
+            return self.random_action(state, scratch) + len(self.name[:0])
+
+    with pytest.raises(UsageError, match=r"rules of Fancy.*compiled = False"):
+        MCTS(simulations=2).plan(Position(Fancy()))
 
 
 def test_other_named_tuples_are_untouched():

@@ -67,6 +67,16 @@ def test_a_functions_parameters_are_declared_in_the_same_way():
         check_settings(search, {"depth": 0})
 
 
+def test_a_declaration_may_be_postponed_and_a_setting_may_be_named_like_an_ability():
+    @dataclass(frozen=True)
+    class Postponed(TicTacToe):
+        margin: "Annotated[float, Setting('Around the board', 0, 9)]" = 1
+
+    assert make_game(Postponed()).margin == 1
+    with pytest.raises(UsageError, match="margin must be"):
+        Postponed(10)
+
+
 def test_a_game_has_the_abilities_whose_methods_it_defines():
     plain, go = make_game("random_tree"), make_game("go")
     for ability in (abilities.Evaluates, abilities.HasMargin, abilities.EndsByAgreement):

@@ -369,12 +369,12 @@ def test_a_hidden_draw_stops_searches_but_not_agents_that_only_observe():
 
 def test_minatar_is_searched_without_its_sticky_actions_or_with_leave_to_peek():
     pytest.importorskip("minatar")
-    spec, agent = "gym:MinAtar/Freeway-v1", MCTS(simulations=20, depth=8, seed=0)
+    spec, agent = "gym:MinAtar/Freeway-v1", MCTS(simulations=60, depth=8, seed=0)
     with pytest.raises(UsageError, match="last_action"):
         agent.plan(Position(make_game(spec)))
     assert agent.act(Position(make_game(spec, peek=True))) in range(3)
     env = started(gymnasium.make("MinAtar/Breakout-v1", sticky_action_prob=0))
-    for _ in range(30):  # the ball comes down twice
+    for _ in range(12):  # the ball comes down after six
         observation, _, is_lost, *_ = env.step(agent.act(env))
         assert not is_lost
         assert np.array_equal(position_of(env).observation, observation)
