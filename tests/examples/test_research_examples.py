@@ -64,7 +64,7 @@ def test_self_play(run):
 
 def test_ppo_team(run):
     output = run("ppo_team.py --minutes 0 --levels 1 --planner random")
-    assert re.search(r"PPO finishes [01] of 1 .*\n.*random finish 0", output)
+    assert re.search(r"PPO finishes [01] of 1 .*\n.*random finish 0 of 1", output)
 
 
 def test_ppo_platformer(run):
