@@ -4,6 +4,7 @@ Budgets in seconds need a quiet core. Finished levels are kept in --log, so a ru
 """
 
 import argparse
+import itertools
 import json
 import time
 from pathlib import Path
@@ -12,7 +13,8 @@ import numpy as np
 
 from planzoo.envs import Episode, make_game
 from planzoo.envs.core.specs import format_spec
-from planzoo.envs.platformer.objectives import DEFAULT_WEIGHTS, PRESETS
+from planzoo.envs.platformer import pieces
+from planzoo.envs.platformer.objectives import DEFAULT_WEIGHTS, OBJECTIVES, PROGRESS_WEIGHTS
 from planzoo.planners import make_agent
 
 FRAMEWORK_SETS = (
@@ -24,6 +26,30 @@ COIN_WEIGHTS, KILL_WEIGHTS = (0, 3, 100), (-100, 0, 3, 100)
 
 def generated(count, **settings):
     return [{"difficulty": 10, "level_seed": seed, **settings} for seed in range(count)]
+
+
+def offering(count, objectives, **settings):
+    """Levels that nothing was tuned on, in which all these objectives can be scored."""
+
+    def offers(level):
+        power = np.argwhere(np.isin(level.tiles, (pieces.POWER_BLOCK, pieces.POWER_BRICK)))[:, 0]
+        burning = level.spawns[~np.isin(level.spawns[:, 2], (pieces.SPIKED, pieces.SHOT)), 0]
+        return {
+            "hidden_blocks": np.isin(level.tiles, (pieces.HIDDEN_COIN, pieces.HIDDEN_GREEN)).any(),
+            "green_mushrooms": np.isin(
+                level.tiles, (pieces.GREEN_BRICK, pieces.HIDDEN_GREEN)
+            ).any(),
+            "flowers": len(power) > 1,
+            "kills_by_fire": len(power) > 1 and (burning > power[1]).any(),
+        }
+
+    levels = ({"level_seed": seed, **settings} for seed in itertools.count(10_000))
+    found = (
+        level
+        for level in levels
+        if all(map(offers(make_game("platformer", **level).layout).get, objectives))
+    )
+    return list(itertools.islice(found, count))
 
 
 def play(settings, spec):
@@ -43,8 +69,7 @@ def play(settings, spec):
         "won": episode.position().has_won(0),
         "ticks": episode.moves * game.frame_skip,
         "score": sum(DEFAULT_WEIGHTS[name] * amount for name, amount in score.items()),
-        "coins": score["coins"],
-        "kills": score["kills"],
+        **score,
         "simulations": simulations / episode.moves,
         "seconds": seconds,
     }
@@ -56,15 +81,18 @@ class Trials:
         lines = log.read_text().splitlines() if log.exists() else []
         self._results = dict(map(json.loads, lines))
 
-    def run(self, label, levels, **settings):
+    def run(self, label, levels, counted=None, **settings):
         """Print and return the means over the levels."""
         spec = format_spec("mcts", settings)
         results = [self._result(level, spec) for level in levels]
         names = ("ticks", "score", "coins", "kills", "simulations")
-        means = {name: np.mean([result[name] for result in results]) for name in names}
+        means = {name: np.mean([each[name] for each in results]) for name in (*names, *OBJECTIVES)}
         wins = sum(result["won"] for result in results)
-        figures = ", ".join(f"{name} {mean:.1f}" for name, mean in means.items())
+        figures = ", ".join(f"{name} {means[name]:.1f}" for name in names)
         line = f"{label:<28} finished {wins}/{len(levels)}, {figures}"
+        if counted:
+            scored = sum(result[counted] > 0 for result in results)
+            line += f", {counted} in {scored} levels and {means[counted]:.1f} a level"
         if "seconds" in settings:
             late = np.percentile(np.concatenate([result["seconds"] for result in results]), 99)
             line += f", 99% of moves within {1000 * late:.2f} ms"
@@ -110,7 +138,7 @@ def trade_offs(trials, arguments):
     ):
         points = []
         for weight in sweep:
-            weights = PRESETS["progress"] | {name: weight} if weight else "progress"
+            weights = PROGRESS_WEIGHTS | {name: weight} if weight else "progress"
             means = trials.run(
                 f"progress + {name}={weight}", generated(30), weights=weights, seconds=0.005
             )
@@ -127,6 +155,41 @@ def trade_offs(trials, arguments):
     figure.savefig(arguments.log.with_name("platformer-trade-offs.png"), dpi=100)
 
 
+def prizes(trials, arguments):
+    for name in ("hidden_blocks", "flowers", "kills_by_fire"):
+        weights = PROGRESS_WEIGHTS | {name: 500}
+        trials.run(
+            f"progress + {name}=500", offering(30, [name]), name, weights=weights, simulations=1000
+        )
+
+
+def objectives(trials, arguments):
+    import matplotlib.pyplot as plt
+
+    levels = offering(8, ["hidden_blocks", "green_mushrooms", "kills_by_fire"], time_limit=60)
+    figure, panels = plt.subplots(3, 5, figsize=(11, 6.2), layout="constrained")
+    for panel, name in zip(panels.flat, OBJECTIVES, strict=True):
+        size = {"distance": 5, "status": 1024}.get(name, 500)
+        means = []
+        for weight in (-size, 0, size):
+            weights = {
+                key: each for key, each in (PROGRESS_WEIGHTS | {name: weight}).items() if each
+            }
+            means.append(
+                trials.run(f"{name}={weight}", levels, name, weights=weights, simulations=200)[name]
+            )
+        bars = panel.bar(
+            [f"-{size}", "0", f"+{size}"], means, color=["#d9604c", "#9aa0ac", "#3c74c0"]
+        )
+        panel.bar_label(bars, fmt="%.1f")
+        panel.axhline(0, color="black", linewidth=0.8)
+        panel.set(title=name, yticks=[])
+        panel.use_sticky_edges = False
+        panel.margins(y=0.2)
+    figure.suptitle("Each objective's mean over 8 levels, by its weight among the progress weights")
+    figure.savefig(arguments.log.with_name("platformer-objectives.png"), dpi=90)
+
+
 def simulation_types(trials, arguments):
     for seconds in (0.005, 0.04):
         for kind in ("regular", "best_of_n", "multi"):
@@ -140,7 +203,7 @@ def settings(trials, arguments):
     trials.run("the defaults", generated(100), **base)
     for change in ({"ordered": False}, {"rescale": "bounds"}, {"reuse": False}, {"backup": "mean"}):
         trials.run(format_spec("", change)[1:], generated(100), **base, **change)
-    repeated = base | {"simulations": 12, "rollout_depth": 10}
+    repeated = base | {"simulations": 12}
     trials.run("each action twice", generated(100, frame_skip=2), **repeated)
     for outcomes in ("likeliest", "all"):
         noisy = generated(30, difficulty=3, action_noise=0.05)
@@ -150,7 +213,8 @@ def settings(trials, arguments):
 
 
 PARTS = {
-    part.__name__: part for part in (presets, framework, trade_offs, simulation_types, settings)
+    part.__name__: part
+    for part in (presets, framework, trade_offs, prizes, objectives, simulation_types, settings)
 }
 
 

@@ -5,9 +5,10 @@ Two who already overlap, as after one has grown, pass through each other until t
 
 from .actions import JUMP
 from .level import Level
+from .objectives import DISTANCE
 from .pieces import TILE
 from .player import move_sideways, move_vertically, spring
-from .state import PLAYING, Player, World, player_height
+from .state import PLAYING, Player, World, earn, player_height
 
 BODY_WIDTH = 12
 _SLACK = 1e-6  # bodies that touch don't overlap, however their places were rounded
@@ -51,8 +52,11 @@ def _move_across(level: Level, world: World, seat: int) -> None:
             if -_SLACK <= gap < room:
                 # Who runs into a back keeps up with it.
                 room, speed_after = max(gap, 0.0), min(max(way * body.vx, 0.0), speed)
-    player.vx = way * room
+    x, player.vx = player.x, way * room
     move_sideways(level, world, player)
+    if way * (player.x - x) < 0:  # a wall can set a body back by under a pixel, into the next one
+        earn(player, DISTANCE, x - player.x)
+        player.x = x
     if room < speed:
         player.vx = way * speed_after
 
@@ -64,7 +68,7 @@ def _move_down(level: Level, world: World, seat: int) -> None:
         body = world.players[other]
         if is_in_the_way(level, world, seat, other) and share_columns(player, body):
             gap = body.y - body_height(body) - player.y
-            if -_SLACK <= gap <= player.vy + _SLACK:
+            if -1 <= gap <= player.vy + _SLACK:  # a floor can lift a body by under a pixel
                 player.vy, meets_head = max(gap, 0.0), True
     move_vertically(level, world, player)
     if meets_head and not player.on_ground:

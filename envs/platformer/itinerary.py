@@ -107,7 +107,9 @@ def _power_worth(
     """Of each item in each mode, and of each mode: a mushroom leads to a flower, then to fire."""
     step = worth[objectives.MODE]
     fire = np.clip(3 * worth[objectives.KILLS_BY_FIRE], 0, _MOST_MODE_WORTH)
-    large = np.clip(0.75 * (worth[objectives.FLOWERS] + step + fire), 0, _MOST_MODE_WORTH)
+    # Only a large player lives through a hurt, should that pay.
+    onward = max(worth[objectives.FLOWERS] + step + fire, worth[objectives.HURTS])
+    large = np.clip(0.75 * onward, 0, _MOST_MODE_WORTH)
     has_power = np.isin(level.tiles, (pieces.POWER_BLOCK, pieces.POWER_BRICK)).any()
     modes = np.array([0, large, large + fire]) * has_power
     items = np.zeros((3, 3))

@@ -126,7 +126,11 @@ def _promise(
     They fall as the finishing time grows, and steeply once the clock is short. So every tick lost
     costs a little status, distance and time, whichever of them has weight.
     """
-    plan, end, left = game.itinerary, world.tick + ticks + extra, game.last_tick - world.tick
+    # Held actions can't keep up top speed. If the guess said they could, every move would fall
+    # short of it, and the least searched move would look best.
+    pace = 1 + (game.frame_skip - 1) / 8
+    plan, left = game.itinerary, game.last_tick - world.tick
+    end = world.tick + pace * (ticks + extra)
     haste = ((1.25 * ticks + 10) / max(left, 1)) ** 4
     odds: float = EVEN_ODDS_TICKS / (max(end, 0.0) + EVEN_ODDS_TICKS) / (1 + haste)
     rest = min(game.layout.goal_column * TILE - x, left * TOP_SPEED)
