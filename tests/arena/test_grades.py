@@ -46,10 +46,8 @@ def first(rank):
 @functools.cache
 def openspiels(weight):
     pyspiel = pytest.importorskip("pyspiel")
-    game, policy = pyspiel.load_game("tic_tac_toe"), {}
-    for state, moves in pyspiel.UniformRandomPolicy(game).policy_table().items():
-        total = sum(map(weight, range(len(moves))))
-        policy[state] = [(move, weight(rank) / total) for rank, (move, _) in enumerate(moves)]
+    game = pyspiel.load_game("tic_tac_toe")
+    policy = {even: pyspiel.UniformRandomPolicy, first: pyspiel.GetFirstActionPolicy}[weight](game)
     return pyspiel.exploitability(game, policy)
 
 

@@ -114,7 +114,7 @@ def test_tables_and_tournaments_follow_the_rules_of_a_python_file(edit):
 
 
 def test_the_digest_of_code_is_the_same_under_every_python():
-    assert code_digest(type(nim()), NOT_RULES) == ""
+    assert code_digest(type(nim()), NOT_RULES) == "ea20c9344ef9d60ce4580390c3246d76"
 
 
 def test_a_record_finds_its_python_file_and_notices_other_rules():
