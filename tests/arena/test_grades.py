@@ -47,7 +47,11 @@ def first(rank):
 def openspiels(weight):
     pyspiel = pytest.importorskip("pyspiel")
     game = pyspiel.load_game("tic_tac_toe")
-    policy = {even: pyspiel.UniformRandomPolicy, first: pyspiel.GetFirstActionPolicy}[weight](game)
+    policy = (
+        pyspiel.UniformRandomPolicy(game)
+        if weight is even
+        else pyspiel.PreferredActionPolicy(range(9))
+    )
     return pyspiel.exploitability(game, policy)
 
 
