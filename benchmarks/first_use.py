@@ -1,7 +1,7 @@
 """What the first uses of a game cost with an empty cache of compiled code, in CPU seconds.
 
-Each use is a whole process, imports included. The rows "next game" repeat the uses after a change
-to the rules, when only what depends on no game is cached.
+Each use is a whole process; the rows "all cached" show what it costs with nothing to compile. The
+rows "next game" follow a change to the rules, when only what depends on no game is cached.
 `--beside CHECKOUT` measures another version too.
 """
 
@@ -96,7 +96,9 @@ def main():
     print(f"{'':32}{'here':>8}" + f"{'beside':>8}{'ratio':>8}" * (len(checkouts) - 1))
     for group, uses in (("own", OWN_GAME), ("go", GO)):
         if arguments.only in (None, group):
-            rounds = {"": RULES} | ({", next game": OTHER_RULES} if group == "own" else {})
+            rounds = {"": RULES, ", all cached": RULES}
+            if group == "own":
+                rounds[", next game"] = OTHER_RULES
             for rows in zip(*(measure(each, uses, rounds) for each in checkouts), strict=True):
                 seconds = [taken for _, taken in rows]
                 ratio = f"{seconds[0] / seconds[1]:8.2f}" if arguments.beside else ""

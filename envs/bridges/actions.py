@@ -5,7 +5,7 @@ from typing import Any
 from gymnasium import spaces
 
 
-def action_numbers(*discrete: spaces.Discrete[Any]) -> list[int]:
+def action_numbers(*discrete: "spaces.Discrete[Any]") -> list[int]:
     """The env's number for each of ours. Negative ones come last, as Python's indexes do."""
     lowest = min(0, *(int(space.start) for space in discrete))
     stop = max(0, *(int(space.start + space.n) for space in discrete))

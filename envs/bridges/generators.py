@@ -138,9 +138,15 @@ class StandIn:
 
 def states_of(generators: Sequence[Any]) -> list[object]:
     """Values that differ once the generator has drawn."""
-    return [
-        each.getstate() if hasattr(each, "getstate") else pickle.dumps(each) for each in generators
-    ]
+    return list(map(_state_of, generators))
+
+
+def _state_of(generator: Any) -> object:
+    if isinstance(generator, random.Random):
+        return generator.getstate()
+    if isinstance(generator, np.random.RandomState):
+        return pickle.dumps(generator.get_state(legacy=False))
+    return pickle.dumps(getattr(generator, "bit_generator", generator).state)
 
 
 def kind_of(value: object) -> int | None:

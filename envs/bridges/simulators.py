@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -16,6 +17,7 @@ from .shared_state import SharedState
 from .snapshots import Snapshot, code_in
 
 NO_ACTION = -1
+_PER_PROCESS = ("shared", "_generators")
 
 
 class EnvState:
@@ -47,6 +49,13 @@ class EnvState:
         return EnvState, (twin.frozen, twin.turn, twin.moves, twin.pending)
 
 
+class _ThreadsGenerators(threading.local):
+    """Each step reseeds them, so all of a thread's copies can hold the same ones."""
+
+    def __init__(self) -> None:
+        self.eager, self.lazy = Generators(), LazyGenerators()
+
+
 class Simulator(ABC):
     def __init__(self, api: EnvApi, env: Any, code: list[Any]) -> None:
         self.api = api
@@ -67,9 +76,12 @@ class Simulator(ABC):
     def shared(self) -> SharedState:
         return SharedState(self._code)
 
+    @cached_property
+    def _generators(self) -> "_ThreadsGenerators":
+        return _ThreadsGenerators()
+
     def __getstate__(self) -> dict[str, Any]:
-        # Globals belong to one process.
-        return {name: each for name, each in vars(self).items() if name != "shared"}
+        return {name: each for name, each in vars(self).items() if name not in _PER_PROCESS}
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
@@ -93,8 +105,8 @@ class Simulator(ABC):
     def wake(self, state: EnvState, generators: Generators | None = None) -> Any:
         """The state's own env, made from `frozen` if it has none yet."""
         if state.env is None:
-            is_eager = self.is_random or self._is_watching
-            state.generators = generators or (Generators() if is_eager else LazyGenerators())
+            own, is_eager = self._generators, self.is_random or self._is_watching
+            state.generators = generators or (own.eager if is_eager else own.lazy)
             state.env = self._thaw(state.frozen, state.generators)
         return state.env
 
