@@ -182,20 +182,22 @@ def captured_hash(layout: Layout, state: State, point: int, colour: int) -> int:
 def play_stone(layout: Layout, state: State, point: int, colour: int) -> None:
     """Put a stone on an empty point, remove what it captures, and note any simple ko."""
     code = liberty_code(state, point)
-    liberties = friends = victims = 0  # the last two are bit sets of the four sides
-    around = neighbours(layout, point)
+    liberties = others = victims = 0  # the last two are bit sets of the four sides
+    around, head = neighbours(layout, point), point
+    # Most stones join one chain or none, and take nothing. That much is done without a branch.
     for side in range(4):
         other, chain = state[around[side] + COLOUR], state[around[side] + CHAIN]
         state[chain + LIBERTIES] -= code
         liberties += (other == EMPTY) * liberty_code(state, around[side])
-        friends |= (other == colour) << side
+        head += ((other == colour) & (head == point)) * (chain - head)
+        others |= ((other == colour) & (chain != head)) << side
         victims |= ((other == 1 - colour) & (state[chain + LIBERTIES] == 0)) << side
-    _fill(layout, state, point, colour)
-    state[point + LIBERTIES] = liberties
-    may_be_ko = (friends == 0) & (liberties == 0)
-    while friends:
-        _join(state, state[point + CHAIN], state[around[_lowest(friends)] + CHAIN])
-        friends &= friends - 1
+    _fill(layout, state, point, colour, head)
+    state[head + LIBERTIES] += liberties
+    may_be_ko = (head == point) & (liberties == 0)
+    while others:
+        _join(state, state[point + CHAIN], state[around[_lowest(others)] + CHAIN])
+        others &= others - 1
     state[KO_POINT] = NO_POINT
     taken = 0
     while victims:
@@ -211,14 +213,19 @@ def _lowest(sides: int) -> int:
     return (bit >> 1) - (bit >> 3)
 
 
-def _fill(layout: Layout, state: State, point: int, colour: int) -> None:
+def _fill(layout: Layout, state: State, point: int, colour: int, chain: int) -> None:
+    """Add a stone to `chain`, which is the point itself for a new one."""
     state[EMPTY_COUNT] -= 1
     slot, moved = state[point + EMPTY_SLOT], state[layout.empties + state[EMPTY_COUNT]]
     state[layout.empties + slot] = moved
     state[moved + EMPTY_SLOT] = slot
     state[point + COLOUR] = colour
+    state[point + CHAIN] = chain
+    state[point + STONES] = state[point + LIBERTIES] = 0
     state[point + NEXT_STONE] = point
-    state[point + STONES] = 1
+    state[point + NEXT_STONE] = state[chain + NEXT_STONE]
+    state[chain + NEXT_STONE] = point
+    state[chain + STONES] += 1
     state[STONE_LEAD] += 1 - 2 * colour
     _note_change(layout, state, point, colour)
 
