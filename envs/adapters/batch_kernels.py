@@ -27,7 +27,7 @@ LEARNER_TO_MOVE, TERMINATED, TRUNCATED, FORFEITED = range(4)
 OPPONENT_TO_MOVE, HISTORY_FULL, OVER_UNPLAYED, UNDECLARED_CHANCE = range(4, 8)
 ANY_SEAT = NO_CHOICE = NO_REASON = -1
 NO_LIMIT = 2**31
-ALL_SEATS = -2
+ALL_SEATS = ILLEGAL = -2
 EVERYONE_CHOSE = -3
 
 
@@ -74,12 +74,12 @@ class Columns(NamedTuple):
     weights: NDArray[np.float64]  # (games, learners, objectives)
     actions: Numbers  # (games, learners); an opponent's action takes the learner's place
     stops: NDArray[np.int8]
-    choosing: Flags  # (games, learners): whose actions the next step reads
+    choosing: Flags  # (games, learners): whose actions count next; only with ALL_SEATS
     masks: NDArray[np.int8]  # (games, learners, actions)
     earned: NDArray[np.float64]  # (games, learners, objectives), in the latest step
     rewards: NDArray[np.float64]  # (games, learners): `earned` times `weights`
-    playing: Flags  # (games, learners): neither terminated nor truncated by the game
-    won: Flags  # (games, learners), once a row has terminated
+    playing: Flags  # (games, learners): still in the game; only with ALL_SEATS
+    won: Flags  # (games, learners), with ALL_SEATS or one player
 
 
 def advance(
@@ -93,25 +93,22 @@ def advance(
             continue
         game, state, slot = game_in(like, games, row), columns.states[row], columns.slots[row]
         terms.scratch.rng[0] = slot["rng"][0]
-        action, stop = NO_CHOICE, NO_REASON
+        action = NO_CHOICE
         if order == RESTART or TERMINATED <= last_stop <= FORFEITED:
             _restart(game, state, terms, slot)
         elif order == PLAY:
             slot["steps"] += last_stop == LEARNER_TO_MOVE
-            for place in range(columns.choosing.shape[1]):
-                if columns.choosing[row, place] and stop == NO_REASON:
-                    player = place if terms.seat == ALL_SEATS else int(slot["chooser"])
-                    mask, chosen = columns.masks[row, place], int(columns.actions[row, place])
-                    if terms.sticky_actions > 0 and last_stop == LEARNER_TO_MOVE:
-                        last_action = int(slot["last_actions"][player])
-                        rng = terms.scratch.rng
-                        chosen = stick(rng, terms.sticky_actions, last_action, chosen, mask)
-                        slot["last_actions"][player] = chosen
-                    action = _choose(game, slot, player, chosen)
-                    if mask[chosen] == 0:
-                        stop, slot["chooser"] = FORFEITED, player
-        if stop == NO_REASON:
-            stop = _play_on(game, state, terms, slot, columns.histories[row], action)
+            # One learner gets no loop, which would cost a quick game a tenth of its time.
+            if terms.seat != ALL_SEATS:
+                action = _take_action(game, terms, columns, row, 0, int(slot["chooser"]))
+            else:
+                for player in range(game.player_count):
+                    if columns.choosing[row, player] and action != ILLEGAL:
+                        action = _take_action(game, terms, columns, row, player, player)
+        history = columns.histories[row]
+        stop = (
+            FORFEITED if action == ILLEGAL else _play_on(game, state, terms, slot, history, action)
+        )
         slot["rng"][0] = terms.scratch.rng[0]
         needy += _report(game, state, terms, columns, row, stop) >= OPPONENT_TO_MOVE
     return needy
@@ -154,6 +151,21 @@ def _restart(game: Game, state: State, terms: Terms, slot: Slot) -> None:
         slot["turns"][player] = 0
         for objective in range(game.objective_count):
             slot["unpaid"][player, objective] = 0
+
+
+def _take_action(
+    game: Game, terms: Terms, columns: Columns, row: int, place: int, player: int
+) -> int:
+    """`_choose` for an action that Python gave, or `ILLEGAL`."""
+    slot, action = columns.slots[row], int(columns.actions[row, place])
+    if terms.sticky_actions > 0 and columns.stops[row] == LEARNER_TO_MOVE:
+        last_action, mask = int(slot["last_actions"][player]), columns.masks[row, place]
+        action = stick(terms.scratch.rng, terms.sticky_actions, last_action, action, mask)
+        slot["last_actions"][player] = action
+    if columns.masks[row, place, action] == 0:
+        slot["chooser"] = player
+        return ILLEGAL
+    return _choose(game, slot, player, action)
 
 
 def _choose(game: Game, slot: Slot, player: int, action: int) -> int:
@@ -225,32 +237,47 @@ def _reason_to_stop(game: Game, state: State, terms: Terms, slot: Slot, chooser:
 def _report(game: Game, state: State, terms: Terms, columns: Columns, row: int, stop: int) -> int:
     """Write down what Python reads of a row that has stopped, and return its final `stop`."""
     slot = columns.slots[row]
-    has_moved, chooser = slot["steps"] > 0, int(slot["chooser"])
-    if stop in (TERMINATED, TRUNCATED) and not has_moved:
+    if stop in (TERMINATED, TRUNCATED) and slot["steps"] == 0:
         stop = OVER_UNPLAYED
     columns.stops[row] = stop
+    # A truncated row keeps its masks, for the learners to bootstrap with.
+    chooser = int(slot["chooser"])
     is_open = stop in (LEARNER_TO_MOVE, OPPONENT_TO_MOVE, TRUNCATED) and chooser >= 0
-    for place in range(columns.choosing.shape[1]):
-        seat = place if terms.seat == ALL_SEATS else int(slot["seat"])
-        player = chooser if stop == OPPONENT_TO_MOVE else seat
-        is_playing = is_open and (player == chooser or game.is_playing(state, player))
-        is_together = game.hides_choices and terms.seat == ALL_SEATS
-        # A truncated row keeps its mask, for the learner to bootstrap with.
-        is_choosing = is_playing and (player == chooser or is_together)
-        columns.playing[row, place] = is_playing
-        columns.choosing[row, place] = is_choosing and stop != TRUNCATED
-        if is_choosing:
-            mark_legal_for(game, state, player, terms.scratch.actions, columns.masks[row, place])
-        else:
-            columns.masks[row, place][:] = 0
-        columns.won[row, place] = stop == TERMINATED and game.has_won(state, seat)
-        if stop < OPPONENT_TO_MOVE:
-            # What is earned before the learner's first move is paid along with it.
-            reward = 0.0
-            for objective in range(game.objective_count):
-                gain = slot["unpaid"][seat, objective] if has_moved else 0.0
-                columns.earned[row, place, objective] = gain
-                slot["unpaid"][seat, objective] -= gain
-                reward += gain * columns.weights[row, place, objective]
-            columns.rewards[row, place] = reward
+    if terms.seat != ALL_SEATS:
+        seat = int(slot["seat"])
+        has_mask = is_open and (stop != TRUNCATED or chooser == seat)
+        _report_mask(game, state, terms, columns.masks[row, 0], chooser, has_mask)
+        if game.player_count == 1:
+            columns.won[row, 0] = stop == TERMINATED and game.has_won(state, 0)
+        _pay(game, columns, row, 0, seat, stop)
+        return stop
+    for player in range(game.player_count):
+        is_playing = is_open and game.is_playing(state, player)
+        has_mask = is_playing and (player == chooser or game.hides_choices)
+        _report_mask(game, state, terms, columns.masks[row, player], player, has_mask)
+        columns.playing[row, player] = is_playing
+        columns.choosing[row, player] = has_mask and stop != TRUNCATED
+        columns.won[row, player] = stop == TERMINATED and game.has_won(state, player)
+        _pay(game, columns, row, player, player, stop)
     return stop
+
+
+def _report_mask(
+    game: Game, state: State, terms: Terms, mask: Any, player: int, has_mask: bool
+) -> None:
+    if has_mask:
+        mark_legal_for(game, state, player, terms.scratch.actions, mask)
+    else:
+        mask[:] = 0
+
+
+def _pay(game: Game, columns: Columns, row: int, place: int, seat: int, stop: int) -> None:
+    slot, reward = columns.slots[row], 0.0
+    if stop < OPPONENT_TO_MOVE:
+        # What is earned before the learner's first move is paid along with it.
+        for objective in range(game.objective_count):
+            gain = slot["unpaid"][seat, objective] if slot["steps"] > 0 else 0.0
+            columns.earned[row, place, objective] = gain
+            slot["unpaid"][seat, objective] -= gain
+            reward += gain * columns.weights[row, place, objective]
+        columns.rewards[row, place] = reward

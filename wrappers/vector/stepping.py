@@ -349,7 +349,8 @@ class SteppedBatch(VectorEnv[Any, Any, Any]):
             )
         if self.on_illegal == "raise":
             is_legal = np.take_along_axis(columns.masks, plain[..., np.newaxis], 2)[..., 0]
-            for row, place in np.argwhere(columns.choosing & (is_legal == 0))[:1].tolist():
+            counts = columns.choosing if len(self._shape) > 1 else is_open[:, np.newaxis]
+            for row, place in np.argwhere(counts & (is_legal == 0))[:1].tolist():
                 cause = illegal_action(self.game, plain[row, place], columns.masks[row, place])
                 raise UsageError(f"env {row}: {cause}")
         return plain
