@@ -11,7 +11,7 @@ from ...envs.core.randomness import Rng
 from ..buffers import clear, copy_state, whole
 from ..search.leaves.rules import CURRENT, STAGE, Play
 from ..search.selection.by_rule import select_untried
-from ..search.selection.rules import ucb1_bonus
+from ..search.selection.arithmetic import log, sqrt
 from ..search.tree.storage import NONE, ROOT, Tree, add_child, edge_by_action, edges_of, has_room
 from ..search.walk import LOGGED, PLAYER, SEED, Walk
 from .beliefs import BAD_RESULTS, ODD_RETURNS, STEP, Beliefs, Model
@@ -63,7 +63,7 @@ def select(own: Inference, walk: Walk, node: int, step: int) -> int:
     for edge in edges_of(tree, node):
         if tree.tries[edge] == 0:
             return select_untried(tree, node, walk.rng)
-        bonus = ucb1_bonus(model.exploration * spread, tree.visits[node], tree.tries[edge])
+        bonus = model.exploration * spread * sqrt(log(tree.visits[node]) / tree.tries[edge])
         score = -math.inf if tree.proven[edge] else tree.value[edge] + bonus
         if score > best_score or best == NONE:
             best, best_score = edge, score

@@ -222,7 +222,7 @@ class BatchedSearch:
         for action in moves:
             if (node := child_by_action(tree, node, action)) == NONE:
                 return False
-        if not tree.edge_count[node] or 2 * tree.visits[node] > len(tree.visits):
+        if not tree.edge_count[node] or 2 * tree.visits[node] > tree.most_nodes:
             return False
         pruning.keep_subtree(tree, node)
         return True

@@ -29,6 +29,11 @@ def by_bounds(walk: Walk, node: int) -> tuple[float, float]:
     return extremes[ROOT, 0, 0], extremes[ROOT, 0, 1]
 
 
+def by_unit(walk: Walk, node: int) -> tuple[float, float]:
+    """`by_bounds` where those are -1 and 1, so that the scaling is compiled away."""
+    return -1.0, 1.0
+
+
 def note_extremes(own: Any, walk: Walk, depth: int) -> None:
     tree, extremes = walk.tree, walk.tree.extremes
     for step in range(1, depth + 1):

@@ -166,7 +166,7 @@ class Searcher:
             pruning.keep_subtree(tree, root)
         is_usable = (
             root != NONE
-            and has_room(tree, self._width + len(tree.visits) // MOVES_OF_ROOM // 2, self._width)
+            and has_room(tree, self._width + tree.most_nodes // MOVES_OF_ROOM // 2, self._width)
             and int(tree.visits[ROOT]) + self.blueprint.simulations <= _MOST_VISITS
         )
         if not is_usable:

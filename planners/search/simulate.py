@@ -9,13 +9,14 @@ from ...envs.core.randomness import random_unit, start_new_stream
 from ..buffers import Column, whole
 from .descent import may_go_on, take
 from .selection.chance import outcome_at
-from .tree.storage import NONE, ROOT, add_child, count_tries, edge_by_action, expand, outcome_edge
+from .tree.storage import NONE, PAYS_ON_THE_WAY, ROOT, add_child, count_tries, edge_by_action, expand, outcome_edge
 from .walk import (
     AFTER,
     DEEPEST,
     DEPTH,
     IS_FINISHED,
     IS_WAITING,
+    LOGGED,
     MOST_SAMPLED_OUTCOMES,
     MOVES,
     PLAYED,
@@ -51,6 +52,7 @@ class Parts(NamedTuple):
     hides_others: bool  # whether the others' moves are a rollout's, and get no nodes
     keeps_rollouts: bool  # whether a node's first child plays the node's rollout again
     determinises: bool  # whether chance always takes its likeliest outcome
+    recalls_ends: bool  # whether a known end needs no replay
     solves: bool
     waits: bool  # whether to pause before the guess at a leaf, so that others can join its batch
 
@@ -82,6 +84,9 @@ def _reach_leaf(parts: Parts, walk: Walk) -> int:
     tree, counts = walk.tree, walk.counts
     counts[PLAYED], counts[MOVES], walk.nodes[0] = -1, 0, ROOT
     depth = 0 if parts.is_stepwise else call(parts.descend, 0, DEEPEST)
+    if parts.recalls_ends and _recalls_end(walk, depth):
+        counts[DEPTH] = counts[PLAYED] = depth
+        return NOBODY
     while True:
         mover = call(parts.play, depth)
         if parts.hides_others:
@@ -107,9 +112,26 @@ def _reach_leaf(parts: Parts, walk: Walk) -> int:
     return mover
 
 
+def _recalls_end(walk: Walk, depth: int) -> bool:
+    """Write the rewards of a walk to a known end without the rules, if only ends have paid yet."""
+    tree, leaf, rewards = walk.tree, walk.nodes[depth], walk.rewards
+    if leaf == NONE or tree.mover[leaf] != NOBODY or tree.counters[PAYS_ON_THE_WAY] or not tree.visits[leaf]:
+        return False
+    rewards[:depth] = 0.0
+    for player in range(rewards.shape[1]):
+        for objective in range(rewards.shape[2]):
+            rewards[depth, player, objective] = tree.returns[leaf, player, objective]
+    walk.counts[LOGGED] = 0
+    return True
+
+
 def _add_node(parts: Parts, walk: Walk, depth: int, mover: int) -> bool:
     """In a full tree, the step becomes the first of the rollout instead."""
     edge, rewards = walk.edges[depth], walk.rewards
+    for player in range(rewards.shape[1] * (mover != NOBODY)):
+        for objective in range(rewards.shape[2]):
+            if rewards[depth, player, objective] != 0:
+                walk.tree.counters[PAYS_ON_THE_WAY] = True
     if edge != NONE:
         # Hidden choices that end the game on this visit may not on the next.
         mover = walk.counts[PLAYER] if parts.hides_others else mover

@@ -100,6 +100,7 @@ class Simulator:
             hides_others=hides_others,
             keeps_rollouts=backup.keeps_rollouts,
             determinises=method.determinises,
+            recalls_ends=not (method.solves or selection.reads_log or backup.keeps_rollouts),
             solves=method.solves,
             waits=adviser is not None and adviser.lanes > 1,
         )

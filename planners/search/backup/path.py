@@ -78,9 +78,10 @@ def backup(
                     else:
                         choose(own, shape, walk, node)
                 share = 1.0 / tree.visits[node] if averages and not proves else 1.0
-                _blend(shape, walk, step, discount_at(walk.valuation, chooser, mover), share)
+                discount = discount_at(walk.valuation, chooser, mover)
+                value = _blend(shape, walk, step, discount, share, chooser)
                 if chooser != CHANCE:
-                    tree.value[edge] = weighted_return(shape, walk, node, chooser)
+                    tree.value[edge] = value
                 tree.proven[edge] = proves
             if chooser != CHANCE:
                 walk.gains[step] = _gain(shape, walk, chooser)
@@ -104,15 +105,22 @@ def _from_proofs(shape: Shape, walk: Walk, node: int) -> None:
         take_returns(shape, walk, whole(walk.tree.child[proven_best(shape, walk, node)]))
 
 
-def _blend(shape: Shape, walk: Walk, step: int, discount: float, share: float) -> None:
-    """Add the step's reward to the walk's returns, and move the node's mean towards them."""
-    rewards, returns, node = walk.rewards, walk.tree.returns, walk.nodes[step]
+def _blend(shape: Shape, walk: Walk, step: int, discount: float, share: float, chooser: int) -> float:
+    """Add the step's reward to the walk's returns, and move the node's mean towards them.
+
+    Returns the chooser's weighted mean.
+    """
+    rewards, returns, node, value = walk.rewards, walk.tree.returns, walk.nodes[step], 0.0
     for player in range(shape.player_count):
+        weighted = 0.0
         for objective in range(shape.objective_count):
             gain = rewards[step, player, objective] + discount * rewards[AFTER, player, objective]
             rewards[AFTER, player, objective] = gain
             mean = returns[node, player, objective]
-            returns[node, player, objective] = gain if share == 1 else mean + share * (gain - mean)
+            mean = returns[node, player, objective] = gain if share == 1 else mean + share * (gain - mean)
+            weighted += walk.valuation.weights[objective] * mean
+        value = weighted if player == chooser else value
+    return value
 
 
 def _gain(shape: Shape, walk: Walk, player: int) -> float:

@@ -14,15 +14,15 @@ from ....envs.core.randomness import Rng, random_unit
 from ...buffers import Column, whole
 from ..descent import Select
 from ..leaves.rules import Rules
-from ..scales import NodeValue, Range, mean_of_moves, middle_and_half
+from ..scales import NodeValue, Range, by_bounds, by_unit, mean_of_moves, middle_and_half
 from ..tree.storage import NONE, Tree, edges_of, has_room, visits_of
 from ..user_rules import NotANumberError, Rule, not_a_number
 from ..walk import Walk
 from .interface import Selection, Selector
 from .rules import Move, Node
+from .arithmetic import with_tables
 from .statistics import Rave, Spread, credit_later_moves, note_spread
 
-_NODE_NUMBERS = len(Node._fields) - 1
 
 
 @by_reference
@@ -32,7 +32,7 @@ class Scoring(NamedTuple):
     variance: Column
     rave_visits: Column
     rave_mean: Column
-    failed_with: Column  # the numbers of the node and the move that gave NaN
+    failed_at: Column  # the node, its depth and the edge that gave NaN
 
 
 @dataclass(kw_only=True, eq=False)
@@ -51,7 +51,7 @@ class ByRule(Selection):
         self._has_variance = "variance" in self.rule.reads
         self.reads_log = bool(self.rule.reads & {"rave_visits", "rave_mean"})
         self.edge_columns = 2 * self._has_variance + 2 * self.reads_log
-        self._failed_with = np.zeros(_NODE_NUMBERS + len(Move._fields))
+        self._failed_at = np.full(3, NONE)
 
     def attach(self, walk: Pinned, rules: Rules | None) -> Selector:
         columns, unkept = iter(walk.record.tree.edge_notes), np.zeros(0, np.float32)
@@ -63,75 +63,97 @@ class ByRule(Selection):
             rave = Rave(next(columns), next(columns), np.zeros(len(walk.record.actions), np.int8))
             learners.append(part(credit_later_moves, rave, walk))
         own = Scoring(
-            self.exploration, self.rave, spread.variance, rave.visits, rave.mean, self._failed_with
+            self.exploration, self.rave, spread.variance, rave.visits, rave.mean, self._failed_at
         )
-        select = scorer(
-            self.rule, self.value_range, self.node_value, self.tries_all, self.spreads_out
-        )
+        value_range, valuation = self.value_range, walk.record.valuation
+        if value_range is by_bounds and (valuation.loss, valuation.win) == (-1, 1):
+            value_range = by_unit
+        views = _views(self.rule.reads, value_range, self.node_value, self.spreads_out)
+        self._attached = own, walk.record, views
+        select = _scorer(self.rule, views, self.tries_all)
         return Selector(select, own, tuple(learners))
 
     def failure(self) -> UsageError | None:
-        numbers = [*self._failed_with]
-        if not numbers[0]:
+        node, depth, edge = self._failed_at.tolist()
+        if node == NONE:
             return None
-        self._failed_with[:] = 0
-        node = _typed(Node, [*numbers[:_NODE_NUMBERS], np.zeros(1, np.int64)])
-        return not_a_number(self.rule, node, _typed(Move, numbers[_NODE_NUMBERS:]))
+        self._failed_at[:] = NONE
+        own, walk, (show_node, show_move) = self._attached
+        shown, edges = show_node(own, walk, node, depth)
+        return not_a_number(self.rule, shown, show_move(own, walk, edge, shown.mean, edges))
 
 
-def _typed(record: Any, numbers: list[Any]) -> Any:
-    kinds = {int: np.int64, bool: bool}
-    pairs = zip(record.__annotations__.values(), numbers, strict=True)
-    return record(*(kinds[kind](each) if kind in kinds else each for kind, each in pairs))
+class Edges(NamedTuple):
+    """What is read for each of a node's moves, fetched once."""
+
+    tries: Column
+    value: Column
+    proven: Column
+    middle: float
+    per_unit: float
+    per_prior: float
 
 
 @functools.cache
-def scorer(
-    rule: Rule, value_range: Range, node_value: NodeValue, tries_all: bool, spreads_out: bool
-) -> Select:
-    """What follows from the arguments is constant, so the compiler drops what isn't needed."""
-    score_of, reads = rule.function, rule.reads
+def _views(
+    reads: frozenset[str], value_range: Range, node_value: NodeValue, spreads_out: bool
+) -> tuple[Any, Any]:
+    """How a rule is shown a node and a move. The compiler drops what the rule doesn't read."""
     has_variance, has_prior = "variance" in reads, "prior" in reads
     has_rave = bool(reads & {"rave_visits", "rave_mean"})
     # Numba counts references to an array in users' code, at a cost for each move.
     generator_of = _generator if "rng" in reads else _no_generator
 
-    def select(own: Scoring, walk: Walk, node: int, depth: int) -> int:
-        tree, edges = walk.tree, edges_of(walk.tree, node)
+    def show_node(own: Scoring, walk: Walk, node: int, depth: int) -> tuple[Node, Edges]:
+        tree, (rng,) = walk.tree, generator_of(walk)
         middle, half = middle_and_half(*value_range(walk, node))
-        unit, can_grow = 1 / half, has_room(tree, 1, 0)
-        mean = (node_value(walk, node) - middle) * unit
-        visits = max(whole(tree.visits[node]), 1)
-        (rng,) = generator_of(walk)
-        shown = Node(visits, mean, edges.stop - edges.start, depth, own.exploration, own.rave, rng)
         per_prior = 1 / _total_prior(tree, node) if has_prior else 0.0
+        edges = Edges(tree.tries, tree.value, tree.proven, middle, 1 / half, per_prior)
+        mean = (node_value(walk, node) - middle) * edges.per_unit
+        visits, moves = max(whole(tree.visits[node]), 1), whole(tree.edge_count[node])
+        return Node(visits, mean, moves, depth, own.exploration, own.rave, rng), edges
+
+    def show_move(own: Scoring, walk: Walk, edge: int, untried: float, edges: Edges) -> Move:
+        tree, middle, per_unit = walk.tree, edges.middle, edges.per_unit
+        tries, mean = whole(edges.tries[edge]), (edges.value[edge] - middle) * per_unit
+        if spreads_out and tries:
+            mean = (mean + 1) * visits_of(tree, edge) / tries - 1
+        return Move(
+            visits=tries,
+            mean=mean if tries else untried,
+            variance=own.variance[edge] * per_unit * per_unit if has_variance else 0.0,
+            prior=tree.prior[edge] * edges.per_prior,
+            rating=np.float64(tree.prior[edge]),
+            proven=edges.proven[edge] != 0,
+            action=whole(tree.action[edge]),
+            rave_visits=own.rave_visits[edge] if has_rave else 0.0,
+            rave_mean=(own.rave_mean[edge] - middle) * per_unit if has_rave else 0.0,
+        )
+
+    return show_node, show_move
+
+
+@functools.cache
+def _scorer(rule: Rule, views: tuple[Any, Any], tries_all: bool) -> Select:
+    score_of, (show_node, show_move) = with_tables(rule.function), views
+
+    def select(own: Scoring, walk: Walk, node: int, depth: int) -> int:
+        tree, span = walk.tree, edges_of(walk.tree, node)
+        shown, edges = show_node(own, walk, node, depth)
+        can_grow = tries_all or has_room(tree, 1, 0)
         best, best_score = NONE, -math.inf
-        for edge in range(edges.stop - 1, edges.start - 1, -1):  # so that the first wins a tie
-            tries, value = whole(tree.tries[edge]), (tree.value[edge] - middle) * unit
-            if tries == 0:
-                if not can_grow:
-                    continue
-                if tries_all:
+        for edge in range(span.stop - 1, span.start - 1, -1):  # so that the first wins a tie
+            if edges.tries[edge] == 0:
+                if tries_all and has_room(tree, 1, 0):
                     return select_untried(tree, node, walk.rng)
-                value = mean
-            elif spreads_out:
-                value = (value + 1) * visits_of(tree, edge) / tries - 1
-            move = Move(
-                visits=tries,
-                mean=value,
-                variance=own.variance[edge] * unit * unit if has_variance else 0.0,
-                prior=tree.prior[edge] * per_prior,
-                rating=np.float64(tree.prior[edge]),
-                proven=tree.proven[edge] != 0,
-                action=whole(tree.action[edge]),
-                rave_visits=own.rave_visits[edge] if has_rave else 0.0,
-                rave_mean=(own.rave_mean[edge] - middle) * unit if has_rave else 0.0,
-            )
+                if tries_all or not can_grow:
+                    continue
+            move = show_move(own, walk, edge, 0.0 if tries_all else shown.mean, edges)
             score = np.float64(score_of(shown, move))
-            if move.proven and tree.value[edge] <= walk.valuation.sure_loss:
+            if move.proven and edges.value[edge] <= walk.valuation.sure_loss:
                 score = -math.inf  # the last resort
             if math.isnan(score):
-                _note_failure(own.failed_with, shown, move)
+                own.failed_at[0], own.failed_at[1], own.failed_at[2] = node, depth, edge
                 raise NotANumberError
             # Arithmetic instead of a branch, which the processor would often guess wrong.
             is_better = score >= best_score
@@ -156,24 +178,16 @@ def _total_prior(tree: Tree, node: int) -> float:
     return total if total > 0 else 1.0
 
 
-def _note_failure(numbers: Column, node: Node, move: Move) -> None:
-    numbers[0], numbers[1], numbers[2], numbers[3], numbers[4], numbers[5] = node[:6]
-    numbers[6], numbers[7], numbers[8], numbers[9], numbers[10] = move[:5]
-    numbers[11], numbers[12], numbers[13], numbers[14] = move[5:]
-
-
 def select_untried(tree: Tree, node: int, rng: Rng) -> int:
     """One of the edges not tried yet, drawn in proportion to the priors."""
     tries, prior = tree.tries, tree.prior
-    total = 0.0
+    # With no branch on an edge being tried, which the processor would often guess wrong.
+    total, last = 0.0, whole(tree.first_edge[node])
     for edge in edges_of(tree, node):
-        total += prior[edge] * (tries[edge] == 0)
-    remaining = total * random_unit(rng)
-    chosen = whole(tree.first_edge[node])  # stands only if another thread has just taken the last
+        total += prior[edge] * (1 - min(tries[edge], 1))
+        last = max(last, edge * (1 - min(tries[edge], 1)))
+    remaining, chosen = total * random_unit(rng), whole(tree.first_edge[node])
     for edge in edges_of(tree, node):
-        if tries[edge] == 0:
-            chosen = edge
-            remaining -= prior[edge]
-            if remaining < 0:
-                break
-    return chosen
+        remaining -= prior[edge] * (1 - min(tries[edge], 1))
+        chosen += remaining >= 0
+    return min(chosen, last)

@@ -64,7 +64,7 @@ class WithNovelty(Selection):
     def attach(self, walk: Pinned, rules: Rules | None) -> Selector:
         assert rules is not None
         tree, find_place = rules.walk.tree, rules.part(_find_place, _new_sight(rules))
-        slots = min(max(1 << len(tree.visits).bit_length(), _FEWEST_SLOTS), _MOST_SLOTS)
+        slots = min(max(1 << tree.most_nodes.bit_length(), _FEWEST_SLOTS), _MOST_SLOTS)
         self._novelty = novelty = Novelty(
             find_place=find_place.handle,
             closed=tree.edge_notes[-1],

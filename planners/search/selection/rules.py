@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from ....envs.core.game import MUST_TRY
 from ....envs.core.randomness import Rng, random_unit
 
@@ -45,29 +43,11 @@ class Move(NamedTuple):
     """Of the simulations in which the mover made this move, here or later on."""
 
 
-# Roots and logarithms were much of a simulation in a small game, and most counts are small.
-_TABULATED = 16_384
-_COUNTS = np.arange(_TABULATED).clip(min=1)
-_OVER_ROOT, _ROOT_OF_LOG = 1 / np.sqrt(_COUNTS), np.sqrt(np.log(_COUNTS))
-
-
-def _root_of_log(count: int) -> float:
-    return float(_ROOT_OF_LOG[count]) if count < _TABULATED else math.sqrt(math.log(count))
-
-
-def _over_root(count: int) -> float:
-    return float(_OVER_ROOT[count]) if count < _TABULATED else 1 / math.sqrt(count)
-
-
-def ucb1_bonus(exploration: float, all_visits: int, visits: int) -> float:
-    return exploration * _root_of_log(all_visits) * _over_root(visits)
-
-
 def ucb1(node: Node, move: Move) -> float:
     """Auer, Cesa-Bianchi and Fischer, "Finite-time analysis of the multiarmed bandit problem"."""
     if move.proven:
         return move.mean
-    return move.mean + ucb1_bonus(node.exploration, node.visits, move.visits)
+    return move.mean + node.exploration * math.sqrt(math.log(node.visits) / move.visits)
 
 
 def ucb1_tuned(node: Node, move: Move) -> float:
@@ -122,7 +102,7 @@ def rave(node: Node, move: Move) -> float:
     trust = later / (later + visits + later * visits / node.rave)
     score = mean + trust * (move.rave_mean - mean)
     if node.exploration:
-        score += node.exploration * _root_of_log(node.visits) / math.sqrt(visits)
+        score += node.exploration * math.sqrt(math.log(node.visits) / visits)
     return score
 
 

@@ -20,7 +20,7 @@ MOVES_OF_ROOM = 16
 """A reused tree has room for this many moves' worth of simulations, since each move keeps some."""
 
 # The tree's counters. The lock has a cache line to itself.
-NODES, EDGES, LOCK = 0, 1, 16
+NODES, EDGES, PAYS_ON_THE_WAY, LOCK = 0, 1, 2, 16
 
 
 @by_reference
@@ -46,6 +46,8 @@ class Tree(NamedTuple):
     # Limits:
     node_bytes: int
     edge_bytes: int
+    most_nodes: int
+    most_edges: int
     most_bytes: int
     shared: bool
 
@@ -105,6 +107,8 @@ def new_tree(
         extremes=np.empty((roots, max(reward_shape[0], 1), 2)),
         node_bytes=node_bytes,
         edge_bytes=edge_bytes,
+        most_nodes=nodes,
+        most_edges=edges,
         most_bytes=most_bytes,
         shared=shared,
         **by_node,
@@ -157,7 +161,7 @@ def has_room(tree: Tree, nodes: int, edges: int) -> bool:
     nodes += tree.counters[NODES]
     edges += tree.counters[EDGES]
     fits: bool = nodes * tree.node_bytes + edges * tree.edge_bytes <= tree.most_bytes
-    return fits and nodes <= len(tree.visits) and edges <= len(tree.tries)
+    return fits and nodes <= tree.most_nodes and edges <= tree.most_edges
 
 
 def add_node(tree: Tree, mover: int) -> int:
