@@ -10,6 +10,7 @@ from .mcts import MCTS, UCT
 from .minimax import AlphaBeta, Expectiminimax, Minimax
 from .networks import Checkpoint, read_checkpoint
 from .neural import ActorCritic, AlphaGo, AlphaZero, MuZero
+from .pareto import ParetoMCTS
 from .random_agent import RandomAgent
 from .registry import agent_names, make_agent, register_agent
 from .sb3 import SB3Agent
@@ -36,6 +37,7 @@ __all__ = [
     "Minimax",
     "MuZero",
     "NetworkEvaluator",
+    "ParetoMCTS",
     "Plan",
     "RandomAgent",
     "RandomGames",

@@ -46,6 +46,8 @@ class Plan:
     """The mover's expected return from here, under the planner's weights."""
     objectives: dict[str, float] = field(default_factory=dict)
     """The expected gain in each objective, unweighted."""
+    front: NDArray[np.float64] | None = None
+    """From `pareto`: a row of such gains for each return that no other found beats in all."""
     exact: bool = False
     """Whether `value` is proven."""
     resigns: bool = False

@@ -84,5 +84,5 @@ class BayesianParts(Selection):
 class BayesianBackup(Backup):
     inference: Inference
 
-    def attach(self, walk: Pinned, rules: Rules | None) -> Part:
+    def attach(self, walk: Pinned, notes_gains: bool) -> Part:
         return part(back_up, self.inference, walk)

@@ -10,8 +10,8 @@ from ...envs.core import abilities
 from ...envs.core.randomness import Rng
 from ..buffers import clear, copy_state, whole
 from ..search.leaves.rules import CURRENT, STAGE, Play
-from ..search.selection.by_rule import select_untried
 from ..search.selection.arithmetic import log, sqrt
+from ..search.selection.by_rule import select_untried
 from ..search.tree.storage import NONE, ROOT, Tree, add_child, edge_by_action, edges_of, has_room
 from ..search.walk import LOGGED, PLAYER, SEED, Walk
 from .beliefs import BAD_RESULTS, ODD_RETURNS, STEP, Beliefs, Model

@@ -169,7 +169,7 @@ class BatchedSearch:
         with compiling(self._selection.rule):
             selector = self._selection.attach(walk, None)
             descend = selector.descent(walk, most_owed_outcome)
-        back_up, self._begun = self._backup.attach(walk, None), np.zeros(1, np.int64)
+        back_up, self._begun = self._backup.attach(walk, False), np.zeros(1, np.int64)
         learners = np.array([each.handle for each in selector.learners], np.int64)
         wave = waves.Wave(descend.handle, back_up.handle, learners, self._leaves, self._begun)
         self._find_leaves = part(waves.find_leaves, wave, walk, descend, back_up, selector)

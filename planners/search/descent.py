@@ -15,7 +15,11 @@ SelectOutcome: TypeAlias = Callable[[Walk, int], int]
 
 
 @functools.cache
-def descent(select: Select, select_outcome: SelectOutcome) -> Callable[[Any, Walk, int, int], int]:
+def descent(
+    select: Select, select_outcome: SelectOutcome | None
+) -> Callable[[Any, Walk, int, int], int]:
+    has_chance, at_chance = select_outcome is not None, select_outcome or _no_outcome
+
     def descend(own: Any, walk: Walk, depth: int, deepest: int) -> int:
         """Go on from the walk's step `depth` for as long as the tree knows the moves.
 
@@ -24,8 +28,8 @@ def descent(select: Select, select_outcome: SelectOutcome) -> Callable[[Any, Wal
         tree, node = walk.tree, walk.nodes[depth]
         while depth < deepest and tree.edge_count[node] and may_go_on(walk, node, depth):
             prefetch_node(tree, node)
-            if tree.mover[node] == CHANCE:
-                edge = select_outcome(walk, node)
+            if has_chance and tree.mover[node] == CHANCE:
+                edge = at_chance(walk, node)
             else:
                 edge = select(own, walk, node, depth)
             if edge == NONE:
@@ -37,6 +41,10 @@ def descent(select: Select, select_outcome: SelectOutcome) -> Callable[[Any, Wal
         return depth
 
     return descend
+
+
+def _no_outcome(walk: Walk, node: int) -> int:
+    return NONE
 
 
 def may_go_on(walk: Walk, node: int, depth: int) -> bool:

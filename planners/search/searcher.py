@@ -56,6 +56,8 @@ class Blueprint:
     discount: float = 1.0
     by_turns: bool = False
     reuses: bool = False
+    stops_at_a_win: bool = True
+    """Whether a move that reaches the bound on the return settles its node."""
 
 
 def walks_for(game: Game, guidance: Guidance, simulations: int, threads: int) -> int:
@@ -93,6 +95,8 @@ class Searcher:
     def weigh_by(self, weights: NDArray[np.float64]) -> None:
         blueprint, guidance = self.blueprint, self.blueprint.guidance
         valuation = valuation_of(self.game, weights, blueprint.discount, blueprint.by_turns)
+        if not blueprint.stops_at_a_win:
+            valuation = valuation._replace(sure_win=np.inf)
         self.root, self._adviser = None, None
         if guidance.calls_python:
             room = int(blueprint.most_bytes * _SHARE_FOR_ANSWERS) // (500 + 16 * self._width)

@@ -9,7 +9,16 @@ from ...envs.core.randomness import random_unit, start_new_stream
 from ..buffers import Column, whole
 from .descent import may_go_on, take
 from .selection.chance import outcome_at
-from .tree.storage import NONE, PAYS_ON_THE_WAY, ROOT, add_child, count_tries, edge_by_action, expand, outcome_edge
+from .tree.storage import (
+    NONE,
+    PAYS_ON_THE_WAY,
+    ROOT,
+    add_child,
+    count_tries,
+    edge_by_action,
+    expand,
+    outcome_edge,
+)
 from .walk import (
     AFTER,
     DEEPEST,
@@ -115,7 +124,12 @@ def _reach_leaf(parts: Parts, walk: Walk) -> int:
 def _recalls_end(walk: Walk, depth: int) -> bool:
     """Write the rewards of a walk to a known end without the rules, if only ends have paid yet."""
     tree, leaf, rewards = walk.tree, walk.nodes[depth], walk.rewards
-    if leaf == NONE or tree.mover[leaf] != NOBODY or tree.counters[PAYS_ON_THE_WAY] or not tree.visits[leaf]:
+    if (
+        leaf == NONE
+        or tree.mover[leaf] != NOBODY
+        or tree.counters[PAYS_ON_THE_WAY]
+        or not tree.visits[leaf]
+    ):
         return False
     rewards[:depth] = 0.0
     for player in range(rewards.shape[1]):

@@ -1,5 +1,6 @@
 """Puts the parts of a search together, for one thread or one lane of a batch."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -86,8 +87,13 @@ class Simulator:
         self._parts = self._games_parts(walk, method, table, adviser)
         with compiling(selection.rule):
             selector = selection.attach(walk, self.rules)
-            self._parts["descend"] = selector.descent(walk, spread_outcome)
-        self._parts |= {"arrive": selector.arrive, "back_up": backup.attach(walk, self.rules)}
+            self._parts["descend"] = selector.descent(
+                walk, spread_outcome if game.has_chance else None
+            )
+        self._parts |= {
+            "arrive": selector.arrive,
+            "back_up": backup.attach(walk, bool(selector.learners)),
+        }
         learners = list(selector.learners)
         if selection.reads_extremes and valuation.win - valuation.loss == math.inf:
             learners.append(part(note_extremes, Nothing(), walk))
@@ -100,7 +106,7 @@ class Simulator:
             hides_others=hides_others,
             keeps_rollouts=backup.keeps_rollouts,
             determinises=method.determinises,
-            recalls_ends=not (method.solves or selection.reads_log or backup.keeps_rollouts),
+            recalls_ends=not (selection.reads_log or tree.shared),
             solves=method.solves,
             waits=adviser is not None and adviser.lanes > 1,
         )
@@ -156,12 +162,11 @@ class Simulator:
         """Returns how many simulations ended, and whether more would be no use."""
         try:
             done = self._simulate(count)
-        except BaseException as error:
+        except NotANumberError as error:
+            raise self._selection.failure() or self._backup.failure() or error from None
+        finally:
             if self.walk.counts[HOLDS_LOCK]:  # or the other threads would wait for ever
                 self.walk.counts[HOLDS_LOCK] = self.walk.tree.counters[LOCK] = 0
-            if isinstance(error, NotANumberError):
-                raise self._selection.failure() or self._backup.failure() or error from None
-            raise
         return done, bool(done and self.walk.counts[IS_FINISHED])
 
     def follow(self, line: Sequence[int]) -> None:
@@ -191,13 +196,12 @@ class Simulator:
                 self._run("guess")
             self._run("back_up", depth, mover == NOBODY and self._solves)
 
-    def rollout_after(self, path: Sequence[int], moves: int) -> list[int]:
+    def rollout_after(self, path: Sequence[int], moves: int, seed: int | None = None) -> list[int]:
         """The players' moves in the rollout that the path's last node was given, played again
-        from its seed. Hidden choices on the path are drawn anew."""
+        from its seed or this one. Hidden choices on the path are drawn anew."""
         walk, counts = self.walk, self.walk.counts
-        rules = Rules(self.rules.game, walk, self.rules.options._replace(logs=True))
+        rules, play, roll = self._replayer
         rules.states[START] = rules.game.copy_state(self.rules.states[START])
-        play, roll = rules.part(play_path), rules.part(rollouts.rollout(self._games_policy))
         counts[PLAYED], walk.edges[1 : len(path) + 1] = -1, path
         for depth in range(len(path) + 1):
             mover = play(depth)
@@ -205,11 +209,17 @@ class Simulator:
                 mover = roll(0, AFTER)
             if mover == NOBODY:
                 return []
-        counts[LOGGED], walk.rng[0] = 0, walk.tree.seed[walk.tree.child[path[-1]]]
+        counts[LOGGED] = 0
+        walk.rng[0] = walk.tree.seed[walk.tree.child[path[-1]]] if seed is None else seed
         roll(moves, AFTER)
         actions, movers = logged_moves(walk).T
         is_shown = movers == counts[PLAYER] if rules.options.hides_others else movers != CHANCE
         return [*actions[is_shown].tolist()]
+
+    @functools.cached_property
+    def _replayer(self) -> tuple[Rules, Part, Part]:
+        rules = Rules(self.rules.game, self.walk, self.rules.options._replace(logs=True))
+        return rules, rules.part(play_path), rules.part(rollouts.rollout(self._games_policy))
 
     def _run(self, name: str, *numbers: int) -> int:
         known = self._parts[name]

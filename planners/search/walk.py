@@ -104,7 +104,7 @@ def new_walk(
         rewards=np.zeros((deepest + 1, *shape)),
         gains=np.zeros(deepest + 1),
         actions=np.zeros(width, np.int32),
-        odds=np.zeros(width + 8),
+        odds=np.zeros(width),
         onward=np.zeros(_COUNTS),
         log=np.empty((LONGEST_LOG, 2), np.int32),
     )

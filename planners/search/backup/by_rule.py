@@ -10,7 +10,6 @@ from ....envs import UsageError
 from ....envs.compiling import by_reference
 from ....envs.compiling.parts import Part, Pinned
 from ...buffers import Column, whole
-from ..leaves.rules import Rules
 from ..scales import Range, middle_and_half
 from ..tree.storage import edges_of, visits_of
 from ..user_rules import NotANumberError, Rule, compiling, not_a_number
@@ -35,9 +34,9 @@ class BackupByRule(Backup):
         self._rule, self._zero_sum = rule, zero_sum
         self._tried: Tried | None = None
 
-    def attach(self, walk: Pinned, rules: Rules | None) -> Part:
+    def attach(self, walk: Pinned, notes_gains: bool) -> Part:
         with compiling(self._rule):
-            return super().attach(walk, rules)
+            return super().attach(walk, notes_gains)
 
     def own(self, walk: Walk) -> Tried:
         """All walks share one, since they back up under the tree's lock."""
@@ -50,7 +49,6 @@ class BackupByRule(Backup):
     def failure(self) -> UsageError | None:
         if self._tried is None or not (count := self._tried.failed_with[0]):
             return None
-        self._tried.failed_with[0] = 0
         return not_a_number(self._rule, self._tried.values[:count], self._tried.visits[:count])
 
 

@@ -9,11 +9,10 @@ from ....envs import CHANCE, UsageError
 from ....envs.compiling import by_reference
 from ....envs.compiling.parts import Part, Pinned, part
 from ...buffers import whole
-from ..leaves.rules import Rules
 from ..tree.storage import NONE, ROOT, lock, unlock
 from ..walk import AFTER, HOLDS_LOCK, Shape, Walk, discount_at
 from .proofs import is_settled, proven_best
-from .values import average_outcomes, best_child, take_returns, weighted_return
+from .values import average_outcomes, best_child, take_returns
 
 Future: TypeAlias = Callable[[Any, Shape, Walk, int], None]
 """`future(own, shape, walk, node)` writes what follows the node to the walk's row `AFTER`."""
@@ -37,11 +36,12 @@ class Backup:
     def keeps_rollouts(self) -> bool:
         return self.at_choice is best_child
 
-    def attach(self, walk: Pinned, rules: Rules | None) -> Part:
+    def attach(self, walk: Pinned, notes_gains: bool) -> Part:
         """The part takes the leaf's step and whether its returns are exact. It says whether the
-        root is then solved."""
+        root is then solved. `notes_gains` fills in `Walk.gains`, for the selection's learners."""
         shape = Shape(*walk.record.rewards.shape[1:])
-        return part(backup(shape, self.at_choice, self.at_chance), self.own(walk.record), walk)
+        kernel = backup(shape, self.at_choice, self.at_chance, notes_gains)
+        return part(kernel, self.own(walk.record), walk)
 
     def own(self, walk: Walk) -> Any:
         return Nothing()
@@ -53,7 +53,7 @@ class Backup:
 
 @functools.cache
 def backup(
-    shape: Shape, at_choice: Future | None, at_chance: Future
+    shape: Shape, at_choice: Future | None, at_chance: Future, notes_gains: bool
 ) -> Callable[[Any, Walk, int, int], int]:
     averages = at_choice is None
     choose, expect = (_keep, _keep) if at_choice is None else (at_choice, at_chance)
@@ -83,7 +83,7 @@ def backup(
                 if chooser != CHANCE:
                     tree.value[edge] = value
                 tree.proven[edge] = proves
-            if chooser != CHANCE:
+            if notes_gains and chooser != CHANCE:
                 walk.gains[step] = _gain(shape, walk, chooser)
         tree.visits[walk.nodes[0]] += 1
         walk.counts[HOLDS_LOCK] = False
@@ -105,7 +105,9 @@ def _from_proofs(shape: Shape, walk: Walk, node: int) -> None:
         take_returns(shape, walk, whole(walk.tree.child[proven_best(shape, walk, node)]))
 
 
-def _blend(shape: Shape, walk: Walk, step: int, discount: float, share: float, chooser: int) -> float:
+def _blend(
+    shape: Shape, walk: Walk, step: int, discount: float, share: float, chooser: int
+) -> float:
     """Add the step's reward to the walk's returns, and move the node's mean towards them.
 
     Returns the chooser's weighted mean.
@@ -117,7 +119,9 @@ def _blend(shape: Shape, walk: Walk, step: int, discount: float, share: float, c
             gain = rewards[step, player, objective] + discount * rewards[AFTER, player, objective]
             rewards[AFTER, player, objective] = gain
             mean = returns[node, player, objective]
-            mean = returns[node, player, objective] = gain if share == 1 else mean + share * (gain - mean)
+            mean = returns[node, player, objective] = (
+                gain if share == 1 else mean + share * (gain - mean)
+            )
             weighted += walk.valuation.weights[objective] * mean
         value = weighted if player == chooser else value
     return value

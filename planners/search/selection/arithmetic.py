@@ -102,7 +102,7 @@ def with_tables(rule: FunctionType) -> FunctionType:
     quick = {id(math.log): log, id(np.log): log, id(math.sqrt): sqrt, id(np.sqrt): sqrt}
     for name in names.keys() & set(rule.__code__.co_names):
         value = names[name]
-        if value is math or value is np:
+        if (value is math or value is np) and {"log", "sqrt"} & set(rule.__code__.co_names):
             names[name] = ModuleType(f"quick_{name}")
             own = {"__name__": f"quick_{name}", "log": log, "sqrt": sqrt}
             vars(names[name]).update(vars(value) | own)

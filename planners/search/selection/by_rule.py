@@ -18,11 +18,10 @@ from ..scales import NodeValue, Range, by_bounds, by_unit, mean_of_moves, middle
 from ..tree.storage import NONE, Tree, edges_of, has_room, visits_of
 from ..user_rules import NotANumberError, Rule, not_a_number
 from ..walk import Walk
+from .arithmetic import with_tables
 from .interface import Selection, Selector
 from .rules import Move, Node
-from .arithmetic import with_tables
 from .statistics import Rave, Spread, credit_later_moves, note_spread
-
 
 
 @by_reference
@@ -77,7 +76,6 @@ class ByRule(Selection):
         node, depth, edge = self._failed_at.tolist()
         if node == NONE:
             return None
-        self._failed_at[:] = NONE
         own, walk, (show_node, show_move) = self._attached
         shown, edges = show_node(own, walk, node, depth)
         return not_a_number(self.rule, shown, show_move(own, walk, edge, shown.mean, edges))

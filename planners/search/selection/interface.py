@@ -20,7 +20,7 @@ class Selector(NamedTuple):
     arrive: Part | None = None
     """Called with each step of the way down, while the game's state stands there."""
 
-    def descent(self, walk: Pinned, select_outcome: SelectOutcome) -> Part:
+    def descent(self, walk: Pinned, select_outcome: SelectOutcome | None) -> Part:
         return part(descent(self.select, select_outcome), self.own, walk)
 
 

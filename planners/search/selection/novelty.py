@@ -33,11 +33,12 @@ _UNSTEERED_EVERY = 4  # simulations
 class Novelty(NamedTuple):
     find_place: int  # a part
     closed: Column  # by edge
-    gained: Column  # by step of this simulation: the return so far; NaN once it isn't steered
+    views: Column  # (view, objective): the weights under each of which a better way is as good
+    gained: Column  # (step, view): this simulation's return so far; NaN once it isn't steered
     # The best way to each place, in a hash table where the newest place wins a slot:
     place: Column
     edge: Column
-    gain: Column
+    gain: Column  # (slot, view)
     depth: Column
 
 
@@ -55,9 +56,13 @@ class Sight(NamedTuple):
 
 
 class WithNovelty(Selection):
-    """Another selection, overruled where it picks a closed edge. It serves one walk at a time."""
+    """Another selection, overruled where it picks a closed edge. It serves one walk at a time.
 
-    def __init__(self, inner: Selection) -> None:
+    `by_objective` says that a better way gains as much of each objective, not just of their sum.
+    """
+
+    def __init__(self, inner: Selection, by_objective: bool = False) -> None:
+        self._by_objective, self.node_columns = by_objective, inner.node_columns
         self._inner, self.rule = inner, inner.rule
         self.edge_columns, self.reads_log = inner.edge_columns + 1, inner.reads_log
 
@@ -65,13 +70,16 @@ class WithNovelty(Selection):
         assert rules is not None
         tree, find_place = rules.walk.tree, rules.part(_find_place, _new_sight(rules))
         slots = min(max(1 << tree.most_nodes.bit_length(), _FEWEST_SLOTS), _MOST_SLOTS)
+        weights = rules.walk.valuation.weights
+        views = np.eye(len(weights)) if self._by_objective else np.array([weights])
         self._novelty = novelty = Novelty(
             find_place=find_place.handle,
             closed=tree.edge_notes[-1],
-            gained=np.zeros(len(rules.walk.nodes)),
+            views=views,
+            gained=np.zeros((len(rules.walk.nodes), len(views))),
             place=np.zeros(slots, np.int64),
             edge=np.zeros(slots, np.int32),
-            gain=np.zeros(slots),
+            gain=np.zeros((slots, len(views))),
             depth=np.zeros(slots, np.int32),
         )
         inner = self._inner.attach(walk, rules)
@@ -85,6 +93,7 @@ class WithNovelty(Selection):
     def start(self, tree: Tree) -> None:
         self._novelty.closed[: tree.counters[EDGES]] = 0
         self._novelty.place[:] = 0
+        self._inner.start(tree)
 
     def failure(self) -> UsageError | None:
         return self._inner.failure()
@@ -126,32 +135,40 @@ def _preferring_open(inner: Select) -> Select:
 
 
 def _is_steered(tree: Tree, novelty: Novelty, depth: int) -> bool:
-    return tree.visits[ROOT] % _UNSTEERED_EVERY != 0 and not math.isnan(novelty.gained[depth])
+    return tree.visits[ROOT] % _UNSTEERED_EVERY != 0 and not math.isnan(novelty.gained[depth, 0])
 
 
 def _note_arrival(novelty: Novelty, walk: Walk, depth: int) -> None:
     """Close the walk's last edge if another got here as soon, with as much gained."""
     node, edge, valuation = walk.nodes[depth], walk.edges[depth], walk.valuation
-    reward = 0.0
-    for objective in range(len(valuation.weights)):
-        reward += valuation.weights[objective] * walk.rewards[depth, 0, objective]
-    gain = novelty.gained[depth - 1] + reward * valuation.discount ** (depth - 1)
+    gain = novelty.gained[depth]
+    for view in range(len(gain)):
+        reward = 0.0
+        for objective in range(len(valuation.weights)):
+            reward += novelty.views[view, objective] * walk.rewards[depth, 0, objective]
+        gain[view] = novelty.gained[depth - 1, view] + reward * valuation.discount ** (depth - 1)
     # A place that was claimed below a closed edge would be explored by nobody.
-    may_claim = not (math.isnan(gain) or novelty.closed[edge])
+    may_claim = not (math.isnan(gain[0]) or novelty.closed[edge])
     if may_claim and walk.tree.mover[node] != NOBODY:
-        novelty.closed[edge] = _is_beaten(novelty, call(novelty.find_place), edge, gain, depth)
-    novelty.gained[depth] = math.nan if novelty.closed[edge] else gain
+        novelty.closed[edge] = _is_beaten(novelty, call(novelty.find_place), edge, depth)
+    if novelty.closed[edge]:
+        gain[:] = math.nan
 
 
-def _is_beaten(novelty: Novelty, place: int, edge: int, gain: float, depth: int) -> bool:
-    slot = place & (len(novelty.place) - 1)
-    if novelty.place[slot] == place and novelty.gain[slot] >= gain:
+def _is_beaten(novelty: Novelty, place: int, edge: int, depth: int) -> bool:
+    slot, is_as_good, is_better = place & (len(novelty.place) - 1), True, False
+    gain, known = novelty.gained[depth], novelty.gain[slot]
+    for view in range(len(gain)):
+        is_as_good &= known[view] >= gain[view]
+        is_better |= known[view] > gain[view]
+    if novelty.place[slot] == place and is_as_good:
         if novelty.depth[slot] <= depth:
             return bool(novelty.edge[slot] != edge)
-        if novelty.gain[slot] > gain:
+        if is_better:
             return False
-    novelty.place[slot], novelty.edge[slot] = place, edge
-    novelty.gain[slot], novelty.depth[slot] = gain, depth
+    novelty.place[slot], novelty.edge[slot], novelty.depth[slot] = place, edge, depth
+    for view in range(len(gain)):
+        known[view] = gain[view]
     return False
 
 

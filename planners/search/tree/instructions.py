@@ -57,8 +57,10 @@ def fence() -> None:
 def _prefetch_definition(context: Any, column: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array = context.make_array(column)(context, builder, arguments[0])
-        offset = builder.mul(arguments[1], builder.extract_value(array.strides, 0))
-        address = cgutils.pointer_add(builder, array.data, offset, cgutils.voidptr_t)
+        offset = arguments[1]
+        for side in cgutils.unpack_tuple(builder, array.shape)[1:]:
+            offset = builder.mul(offset, side)
+        address = builder.bitcast(builder.gep(array.data, [offset]), cgutils.voidptr_t)
         word = cgutils.int32_t
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")

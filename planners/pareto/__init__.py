@@ -1,0 +1,3 @@
+from .agent import ParetoMCTS
+
+__all__ = ["ParetoMCTS"]

@@ -1,0 +1,102 @@
+"""Pareto search as a selection and a backup, and the front that they leave in the tree."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...envs import Game
+from ...envs.compiling.parts import Part, Pinned, part
+from ..search.backup.path import Backup
+from ..search.leaves.rules import Rules
+from ..search.selection.interface import Selection, Selector
+from ..search.simulator import Simulator
+from ..search.tree.storage import ROOT, Tree
+from ..search.walk import LONGEST_LOG
+from . import sets
+from .hull import Best, convex_front
+
+_MIXED_DIRECTIONS = 12
+MOST_POINTS = 10_000
+
+
+class Point(NamedTuple):
+    returns: NDArray[np.float64]
+    line: list[int]
+    """Every move to the end, or with chance the first."""
+
+
+class ParetoParts(Selection):
+    """It serves one walk at a time."""
+
+    reads_extremes = False
+
+    def __init__(self, game: Game, exploration: float) -> None:
+        self._game, self._exploration, objectives = game, exploration, game.objective_count
+        mixed = np.random.default_rng(0).dirichlet(np.ones(objectives), _MIXED_DIRECTIONS)
+        self._directions = np.vstack([np.eye(objectives), mixed])
+        self.node_columns = 2 + self._directions.size
+        self.backup = _SetsBackup(self, game.has_chance)
+
+    def attach(self, walk: Pinned, rules: Rules | None) -> Selector:
+        notes, objectives = walk.record.tree.node_notes, self._game.objective_count
+        archive = sets.Archive(
+            np.zeros(1, np.int64),
+            np.empty((MOST_POINTS, objectives)),
+            *np.empty((2, MOST_POINTS), np.int64),
+        )
+        self.sets = sets.Sets(
+            self._directions.copy(),
+            self._game.has_chance,
+            self._exploration,
+            notes[:, 2:].reshape(len(notes), *self._directions.shape),
+            notes[:, :2],
+            *np.empty((3, objectives)),
+            archive,
+        )
+        if self._game.has_chance:
+            self._solve = part(sets.solve_first_direction, self.sets, walk)
+        return Selector(sets.select, self.sets)
+
+    def start(self, tree: Tree) -> None:
+        self.sets.archive.count[0], self.sets.low[:], self.sets.high[:] = 0, np.inf, -np.inf
+        self.sets.directions[:] = self._directions
+
+    def front(self, simulator: Simulator) -> list[Point]:
+        if self._game.has_chance:
+            self.sets.low[:], self.sets.high[:] = 0, 1  # so that weights mean what they say
+            corners = convex_front(self._best_for, self._game.objective_count)
+            return [Point(returns, [action]) for returns, action in corners]
+        archive = self.sets.archive
+        return [
+            Point(archive.returns[row].copy(), self._line(simulator, row))
+            for row in range(archive.count[0])
+        ]
+
+    def _best_for(self, weights: NDArray[np.float64]) -> Best:
+        self.sets.directions[0] = weights
+        action = self._solve()
+        return self.sets.best[ROOT, 0].copy(), action
+
+    def _line(self, simulator: Simulator, row: int) -> list[int]:
+        archive, path = self.sets.archive, []
+        node = archive.leaves[row]
+        while node != ROOT:
+            node, edge = map(int, self.sets.way_in[node])
+            path.insert(0, edge)
+        rollout = simulator.rollout_after(path, LONGEST_LOG, archive.seeds[row])
+        return [*simulator.walk.tree.action[path].tolist(), *rollout]
+
+
+class _SetsBackup(Backup):
+    def __init__(self, parts: ParetoParts, has_chance: bool) -> None:
+        super().__init__()
+        self._parts, self._has_chance = parts, has_chance
+
+    @property
+    def keeps_rollouts(self) -> bool:
+        return not self._has_chance
+
+    def attach(self, walk: Pinned, notes_gains: bool) -> Part:
+        means = super().attach(walk, notes_gains)
+        return part(sets.back_up, sets.SetsBackup(self._parts.sets, means.handle), walk, means)
