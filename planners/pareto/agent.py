@@ -19,6 +19,7 @@ from ...envs.core.randomness import draw_seed
 from ...envs.core.traits import Weights
 from ..agent import Agent, Plan, not_a_number
 from ..budget import Budget, check_seconds
+from ..networks.fitting import is_live
 from ..search.searcher import DEFAULT_SIMULATIONS, MOST_SIMULATIONS, Blueprint, Searcher
 from ..search.selection.novelty import WithNovelty
 from ..search.simulator import Method
@@ -95,6 +96,9 @@ class ParetoMCTS(Agent):
             raise self.refuse(game, "it has one objective; use mcts")
         if self._novelty and game.has_chance:
             raise self.refuse(game, "novelty needs one player and no chance")
+        if self._utility is not None and game.has_chance and is_live(game):
+            reason = "utility needs the return so far, which a live env with chance doesn't tell"
+            raise self.refuse(game, f"{reason}; play it as gym:ID")
         game.traits.weight_vector(self._weights)
 
     def choose(self, position: Position, stop: threading.Event) -> Plan:

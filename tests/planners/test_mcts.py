@@ -327,6 +327,8 @@ def test_a_full_tree_keeps_its_best_line():
 
 def test_a_game_that_others_can_end_unseen_is_valued_for_the_planner():
     class Hidden(PythonGraph):
+        trusted = True  # its nodes have fewer than all moves
+
         def declare(self):
             return dataclasses.replace(super().declare(), simultaneous=True)
 
