@@ -16,10 +16,10 @@ from ..compiling import is_compiled
 from ..core.errors import UsageError
 from ..core.game import CHANCE, NOBODY, Game, Rewards, State, Symmetry
 from ..core.traits import Traits, parts_of
-from .inspector import CompiledInspector, FaultError, Inspector, Portrait, is_close
+from .inspector import CompiledInspector, Facts, FaultError, Inspector, is_close
 
 MOVES_BETWEEN_COPIES = 3
-MOVES_BETWEEN_HELP_CHECKS = 4
+MOVES_BETWEEN_HINT_CHECKS = 4
 MOVES_UNDER_A_SYMMETRY = 24
 MOVES_AFTER_EQUAL_KEYS, KEY_TRIALS = 12, 100
 MAX_CHANCE_EVENTS_IN_A_ROW = 1_000
@@ -40,7 +40,7 @@ class _Move(NamedTuple):
     action: int
     seed: int
     rewards: Rewards
-    after: Portrait
+    after: Facts
 
 
 class Checker:
@@ -58,7 +58,7 @@ class Checker:
         self._deadline = time.thread_time() + seconds
         self._random = random
         self._path: list[int] = []
-        self._keyed: dict[int, tuple[State, Portrait, tuple[int, ...]]] = {}
+        self._keyed: dict[int, tuple[State, Facts, tuple[int, ...]]] = {}
         self._key_trials = 0
         self._keyed_game = game
 
@@ -92,7 +92,7 @@ class Checker:
         _check_declarations(game)
         rules = self._inspector(game, self._is_thorough)
         before = _outside_state(game) if self._is_thorough else None
-        first = rules.portrait(rules.initial_state())
+        first = rules.facts(rules.initial_state())
         record = self._play(rules, first, move_limit)
         if before is not None:
             _check_stays_frozen(game, before)
@@ -106,7 +106,7 @@ class Checker:
             "own, or keep something outside the state. Let chance move by returning CHANCE from "
             "to_move(), and make a new state in each initial_state()",
         )
-        self._check_copies_and_help(rules, first, record, number)
+        self._check_copies_and_hints(rules, first, record, number)
         # A variant of one of our games may inherit symmetries that it never uses.
         if self._is_thorough or not is_ours(type(game).symmetries):
             self._check_symmetries(rules, first, record, number)
@@ -114,7 +114,7 @@ class Checker:
             self._check_compiled(rules, first, record)
         return record
 
-    def _play(self, rules: Inspector, first: Portrait, limit: int) -> list[_Move]:
+    def _play(self, rules: Inspector, first: Facts, limit: int) -> list[_Move]:
         """One game straight through, with no copy made."""
         traits, state, now = rules.game.traits, rules.initial_state(), first
         if now.mover == NOBODY:
@@ -141,12 +141,12 @@ class Checker:
                 break
         return record
 
-    def _random_move(self, rules: Inspector, state: State, now: Portrait, path: list[int]) -> _Move:
+    def _random_move(self, rules: Inspector, state: State, now: Facts, path: list[int]) -> _Move:
         seed = int(self._random.integers(2**62))
         choice = int(self._random.choice(now.legal)) if now.mover >= 0 else CHANCE
         action, rewards = rules.move(state, choice, seed)
         path.append(action)
-        return _Move(action, seed, rewards, rules.portrait(state))
+        return _Move(action, seed, rewards, rules.facts(state))
 
     def _check_returns(self, traits: Traits, record: list[_Move]) -> None:
         gains = np.array([move.rewards for move in record])
@@ -161,7 +161,7 @@ class Checker:
                 f"{traits.min_return} and max_return={traits.max_return}"
             )
 
-    def _walk(self, first: Portrait, record: list[_Move]) -> Iterator[tuple[Portrait, _Move]]:
+    def _walk(self, first: Facts, record: list[_Move]) -> Iterator[tuple[Facts, _Move]]:
         """Each move with the position before it, keeping the path for messages up to date."""
         self._path = []
         for move in record:
@@ -171,15 +171,15 @@ class Checker:
             self._path.append(move.action)
             first = move.after
 
-    def _replay(self, rules: Inspector, first: Portrait, record: list[_Move], blame: str) -> None:
+    def _replay(self, rules: Inspector, first: Facts, record: list[_Move], blame: str) -> None:
         self._path = []
         state = rules.initial_state()
-        _expect(first.difference(rules.portrait(state)), blame)
+        _expect(first.difference(rules.facts(state)), blame)
         for now, move in self._walk(first, record):
             _expect(_follow(rules, state, now, move), blame)
 
-    def _check_copies_and_help(
-        self, rules: Inspector, first: Portrait, record: list[_Move], number: int
+    def _check_copies_and_hints(
+        self, rules: Inspector, first: Facts, record: list[_Move], number: int
     ) -> None:
         blame = (
             "playing on a copy of the state changed the original, or the copy went another way: "
@@ -189,14 +189,14 @@ class Checker:
         for index, (now, move) in enumerate(self._walk(first, record)):
             if (index + number) % MOVES_BETWEEN_COPIES == 0:
                 twin, stray = rules.copy(state), rules.copy(state)
-                _expect(now.difference(rules.portrait(stray)), blame)
+                _expect(now.difference(rules.facts(stray)), blame)
                 self._random_move(rules, stray, now, [])
-                _expect(now.difference(rules.portrait(state)), blame)
+                _expect(now.difference(rules.facts(state)), blame)
                 state = twin
             if now.mover == CHANCE:
                 rules.check_chance(state, move.seed)
-            elif (index + number) % MOVES_BETWEEN_HELP_CHECKS == 0:
-                rules.help(state, now, move.seed)
+            elif (index + number) % MOVES_BETWEEN_HINT_CHECKS == 0:
+                rules.hints(state, now, move.seed)
             if now.mover >= 0 and index == sampled_at and self._is_thorough:
                 rules.check_uniform(state, now, move.seed)
                 rules.check_play_out(state, move.seed)
@@ -204,7 +204,7 @@ class Checker:
             self._check_key(rules, state, now)
             _expect(_follow(rules, state, now, move), blame)
 
-    def _check_key(self, rules: Inspector, state: State, now: Portrait) -> None:
+    def _check_key(self, rules: Inspector, state: State, now: Facts) -> None:
         keys = rules.game.traits.keys
         if keys == "none":
             return
@@ -226,7 +226,7 @@ class Checker:
                 f"differ in {problem}; put more of the state in the key, or declare keys='none'"
             )
 
-    def _part_ways(self, rules: Inspector, one: State, other: State, now: Portrait) -> str | None:
+    def _part_ways(self, rules: Inspector, one: State, other: State, now: Facts) -> str | None:
         for _ in range(MOVES_AFTER_EQUAL_KEYS):
             if now.mover == NOBODY:
                 break
@@ -235,12 +235,12 @@ class Checker:
             if not is_close(rewards, move.rewards):
                 return "the rewards that the same moves go on to earn"
             now = move.after
-            if problem := now.difference_in_play(rules.portrait(other)):
+            if problem := now.difference_in_play(rules.facts(other)):
                 return f"{problem} after the same further moves"
         return None
 
     def _check_symmetries(
-        self, rules: Inspector, first: Portrait, record: list[_Move], number: int
+        self, rules: Inspector, first: Facts, record: list[_Move], number: int
     ) -> None:
         """The game played through a symmetry must look like the game, turned."""
         symmetries = rules.symmetries()
@@ -255,14 +255,14 @@ class Checker:
                 if now.mover == CHANCE:
                     break  # nothing says how outcomes turn
                 _, rewards = rules.move(state, int(turned_action[move.action]), move.seed)
-                problem = _turning_difference(move.after, rules.portrait(state), symmetry)
+                problem = _turning_difference(move.after, rules.facts(state), symmetry)
                 if problem or not is_close(rewards, move.rewards):
                     raise FaultError(
                         f"symmetries()[{index}] is no symmetry: with every action turned by it, "
                         f"action {move.action} leads to other {problem or 'rewards'}"
                     )
 
-    def _check_compiled(self, rules: Inspector, first: Portrait, record: list[_Move]) -> None:
+    def _check_compiled(self, rules: Inspector, first: Facts, record: list[_Move]) -> None:
         blame = (
             "the compiled rules differ from the same code run as Python; look for an integer that "
             "overflows, or a global or an attribute that changes (compiled code freezes them)"
@@ -271,8 +271,8 @@ class Checker:
         self._replay(compiled, first, record, blame)
         state = rules.initial_state()
         for index, (now, move) in enumerate(self._walk(first, record)):
-            if now.mover >= 0 and index % MOVES_BETWEEN_HELP_CHECKS == 0:
-                expected, got = (each.help(state, now, move.seed) for each in (rules, compiled))
+            if now.mover >= 0 and index % MOVES_BETWEEN_HINT_CHECKS == 0:
+                expected, got = (each.hints(state, now, move.seed) for each in (rules, compiled))
                 for method, answer in expected.items():
                     _expect(None if is_close(answer, got[method]) else f"{method}()", blame)
             compiled.move(state, _choice(now, move), move.seed)
@@ -290,18 +290,18 @@ def _has_cycle(record: list[_Move], traits: Traits) -> bool:
     return len(set(arrays)) < len(arrays)
 
 
-def _choice(now: Portrait, move: _Move) -> int:
+def _choice(now: Facts, move: _Move) -> int:
     return CHANCE if now.mover == CHANCE else move.action
 
 
-def _follow(rules: Inspector, state: State, now: Portrait, move: _Move) -> str | None:
+def _follow(rules: Inspector, state: State, now: Facts, move: _Move) -> str | None:
     """Make a recorded move again, and name what comes out differently."""
     action, rewards = rules.move(state, _choice(now, move), move.seed)
     if action != move.action:
         return "the outcome of chance"
     if not is_close(rewards, move.rewards):
         return f"the rewards of move {move.action}"
-    problem = move.after.difference(rules.portrait(state))
+    problem = move.after.difference(rules.facts(state))
     return problem and f"{problem} after move {move.action}"
 
 
@@ -310,7 +310,7 @@ def _expect(difference: str | None, blame: str) -> None:
         raise FaultError(f"{blame} (the difference is in {difference})")
 
 
-def _turning_difference(plain: Portrait, turned: Portrait, symmetry: Symmetry) -> str | None:
+def _turning_difference(plain: Facts, turned: Facts, symmetry: Symmetry) -> str | None:
     if plain.mover != turned.mover:
         return "turns"
     if sorted(symmetry.actions[list(turned.legal)]) != sorted(plain.legal):

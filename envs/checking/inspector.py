@@ -36,7 +36,7 @@ class FaultError(Exception):
     """What is wrong, in words; `check_game` adds where."""
 
 
-class Portrait(NamedTuple):
+class Facts(NamedTuple):
     """All that a position shows."""
 
     mover: int
@@ -47,7 +47,7 @@ class Portrait(NamedTuple):
     key: int
     array: NDArray[Any] | None  # the state itself, if it is an array of numbers
 
-    def difference_in_play(self, other: "Portrait") -> str | None:
+    def difference_in_play(self, other: "Facts") -> str | None:
         if self.mover != other.mover:
             return "whose turn it is"
         if sorted(self.legal) != sorted(other.legal):
@@ -58,7 +58,7 @@ class Portrait(NamedTuple):
         )
         return None if same_odds else "the chance outcomes"
 
-    def difference(self, other: "Portrait") -> str | None:
+    def difference(self, other: "Facts") -> str | None:
         if problem := self.difference_in_play(other):
             return problem
         if not all(map(_is_same, self.observations, other.observations)):
@@ -83,6 +83,11 @@ def _is_same(one: Any, other: Any) -> bool:
     return bool(np.allclose(one, other, equal_nan=True))
 
 
+def _defines(game: Game, name: str) -> bool:
+    method = getattr(type(game), name, None)
+    return callable(method) and method is not getattr(Game, name, None)
+
+
 def _mark_legal(game: Game, state: State, actions: Actions, mask: Mask) -> None:
     game.mark_legal(state, actions, mask)
 
@@ -102,6 +107,8 @@ class Inspector:
     def __init__(self, game: Game, is_thorough: bool = True) -> None:
         self.game, self._is_thorough = game, is_thorough
         self._traits = game.traits
+        hints = ("random_action", "rollout_action", "rate_actions", "evaluate")
+        self._hints = [name for name in hints if _defines(game, name)]
         self._has_table_key = isinstance(game, abilities.SharesTableKeys)
         with self._calling("initial_state"):
             self._referee = self._new_referee()
@@ -117,7 +124,7 @@ class Inspector:
         with self._calling("copy_state"):
             return self.game.copy_state(state)
 
-    def portrait(self, state: State) -> Portrait:
+    def facts(self, state: State) -> Facts:
         is_array = isinstance(state, np.ndarray) and not state.dtype.hasobject
         array = state.copy() if is_array else None
         mover, players = self._mover(state), range(self._traits.players)
@@ -128,12 +135,12 @@ class Inspector:
         observations = [self._observation(state, player) for player in observers]
         standing = [self._standing(state, player, mover) for player in players]
         key = self._key(state) if self._traits.keys != "none" else 0
-        self._check_help_for_solvers(state, mover)
+        self._check_table_key_and_margin(state, mover)
         if mover == NOBODY and self._is_thorough:
             with self._calling("text"):
                 if not isinstance(self.game.text(self.copy(state)), str):
                     raise FaultError("text() must return a string")
-        return Portrait(mover, legal, chances, observations, standing, key, array)
+        return Facts(mover, legal, chances, observations, standing, key, array)
 
     def move(self, state: State, action: int, seed: int) -> tuple[int, Rewards]:
         """Play an action, or for `CHANCE` whatever the seed brings. Returns it with its rewards."""
@@ -156,7 +163,7 @@ class Inspector:
         return outcome
 
     def check_rewards_are_added(
-        self, state: State, now: Portrait, action: int, seed: int, earned: Rewards
+        self, state: State, now: Facts, action: int, seed: int, earned: Rewards
     ) -> None:
         if not earned.any():
             return
@@ -171,40 +178,42 @@ class Inspector:
         outcome, rewards = self.move(one, CHANCE, seed)
         if self._traits.chance == "listed":
             _, again = self.move(other, outcome, seed)
-            problem = self.portrait(one).difference(self.portrait(other))
+            problem = self.facts(one).difference(self.facts(other))
             if problem or not np.allclose(rewards, again):
                 raise FaultError(f"resolve_chance() and step() disagree on outcome {outcome}")
         elif self.move(other, CHANCE, seed + 1)[0] == outcome and (
-            problem := self.portrait(one).difference_in_play(self.portrait(other))
+            problem := self.facts(one).difference_in_play(self.facts(other))
         ):
             raise FaultError(
                 f"resolve_chance() gave the label {outcome} to outcomes that differ in {problem}"
             )
 
-    def help(self, state: State, now: Portrait, seed: int) -> dict[str, Any]:
+    def hints(self, state: State, now: Facts, seed: int) -> dict[str, Any]:
         """What the methods that guide planners answer, by name."""
-        state = self.copy(state)
-        answers: dict[str, Any] = {
-            kernel.__name__: self._draw(kernel, state, now, self._scratch(seed))
-            for kernel in (referee.random_action, referee.rollout_action)
-        }
-        answers["rate_actions"] = ratings = np.ones(len(now.legal))
-        with self._calling("rate_actions"):
-            self._referee.call(referee.rate_actions, state, np.array(now.legal, np.int32), ratings)
-        if not (np.isfinite(ratings) & (ratings >= 0)).all():
-            raise FaultError(f"rate_actions() must give finite ratings of 0 or more: {ratings}")
-        with self._calling("evaluate"):
-            answers["evaluate"] = self._referee.evaluate(state)
-        self._check_rewards("evaluate", answers["evaluate"])
-        if problem := now._replace(array=None).difference(
-            self.portrait(state)._replace(array=None)
-        ):
+        if not self._hints:
+            return {}
+        state, answers = self.copy(state), dict[str, Any]()
+        for kernel in (referee.random_action, referee.rollout_action):
+            if kernel.__name__ in self._hints:
+                answers[kernel.__name__] = self._draw(kernel, state, now, self._scratch(seed))
+        if "rate_actions" in self._hints:
+            answers["rate_actions"] = ratings = np.ones(len(now.legal))
+            legal = np.array(now.legal, np.int32)
+            with self._calling("rate_actions"):
+                self._referee.call(referee.rate_actions, state, legal, ratings)
+            if not (np.isfinite(ratings) & (ratings >= 0)).all():
+                raise FaultError(f"rate_actions() must give finite ratings of 0 or more: {ratings}")
+        if "evaluate" in self._hints:
+            with self._calling("evaluate"):
+                answers["evaluate"] = self._referee.evaluate(state)
+            self._check_rewards("evaluate", answers["evaluate"])
+        if problem := now._replace(array=None).difference(self.facts(state)._replace(array=None)):
             raise FaultError(f"one of {', '.join(answers)} changed {problem}; only step() may")
         return answers
 
-    def check_uniform(self, state: State, now: Portrait, seed: int) -> None:
+    def check_uniform(self, state: State, now: Facts, seed: int) -> None:
         choices = len(now.legal)
-        if type(self.game).random_action is Game.random_action or choices == 1:
+        if "random_action" not in self._hints or choices == 1:
             return
         scratch, draws = self._scratch(seed), min(DRAWS_PER_ACTION * max(choices, 10), MAX_DRAWS)
         drawn = [self._draw(referee.random_action, state, now, scratch) for _ in range(draws)]
@@ -273,7 +282,7 @@ class Inspector:
                 "in a simultaneous game every action must always be legal, unless it has "
                 "legal_actions_of()"
             )
-        if type(self.game).mark_legal is not Game.mark_legal:
+        if _defines(self.game, "mark_legal"):
             self._check_mask(state, legal)
         return legal
 
@@ -336,7 +345,7 @@ class Inspector:
             is_asked = self._is_thorough or not plays
             return plays, is_asked and self._referee.has_won(state, player)
 
-    def _check_help_for_solvers(self, state: State, mover: int) -> None:
+    def _check_table_key_and_margin(self, state: State, mover: int) -> None:
         if self._has_table_key:
             with self._calling("table_key"):
                 if not -(2**63) <= abilities.table_key(self.game, state) < 2**63:
@@ -354,7 +363,7 @@ class Inspector:
             raise FaultError(problem) from OverflowError()
         return key
 
-    def _draw(self, kernel: Any, state: State, now: Portrait, scratch: Scratch) -> int:
+    def _draw(self, kernel: Any, state: State, now: Facts, scratch: Scratch) -> int:
         method = kernel.__name__
         with self._calling(method):
             action = self._referee.call(kernel, state, scratch)

@@ -100,6 +100,9 @@ class Referee:
         self._reward_shape = (game.player_count, game.objective_count)
         self._kernels: dict[Callable[..., Any], Callable[..., Any]] = {}
         self._is_compiled = is_compiled(game)
+        # Each kernel takes a moment to compile, so none is made for a rule that the game lacks.
+        self._can_win = type(game).has_won is not Game.has_won
+        self._evaluates = hasattr(game, "evaluate")
         self._truncates = hasattr(game, "is_truncated")
         self.masks_by_player = game.hides_choices and hasattr(game, "legal_actions_of")
         self._actions = np.empty(self._traits.actions, np.int32)
@@ -179,7 +182,7 @@ class Referee:
         return bool(self.call(_is_playing, state, player))
 
     def has_won(self, state: State, player: int) -> bool:
-        return bool(self.call(_has_won, state, player))
+        return self._can_win and bool(self.call(_has_won, state, player))
 
     def is_truncated(self, state: State, player: int) -> bool:
         return self._truncates and bool(self.call(_is_truncated, state, player))
@@ -195,7 +198,8 @@ class Referee:
 
     def evaluate(self, state: State) -> Rewards:
         guess = self.new_rewards()
-        self.call(_evaluate, state, guess)
+        if self._evaluates:
+            self.call(_evaluate, state, guess)
         return guess
 
 
