@@ -1,4 +1,4 @@
-"""How near `mcts` comes to an equilibrium where players move at once. It takes about ten minutes."""
+"""How near `mcts` comes to an equilibrium where players move at once."""
 
 import argparse
 

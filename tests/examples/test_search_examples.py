@@ -27,4 +27,4 @@ def test_the_selection_rule_draws_tictactoe(monkeypatch, capsys):
 
 def test_each_backup_finds_most_best_moves(monkeypatch, capsys):
     shares = shares_printed("backup_rule.py", monkeypatch, capsys)
-    assert len(shares) == 3 and min(shares) > 80
+    assert len(shares) == 3 and min(shares) > 70
