@@ -20,11 +20,11 @@ GNU_GO_COMMAND = (
     "--never-resign --level 10"
 )
 POLICY, SUPERVISED = "alphago:simulations=0", "alphago:simulations=0,reinforced=false"
-BEST = "alphago:seconds=0.5,mix=0"
-UCT, MCTS, MIXED, ALPHAZERO = (
+BEST = "alphago:seconds=0.5"
+UCT, MCTS, BY_VALUE, ALPHAZERO = (
     f"{name}:seconds=0.1" for name in ("uct", "mcts", "alphago", "alphazero")
 )
-BY_VALUE, BY_ROLLOUTS = f"{MIXED},mix=0", f"{MIXED},mix=1"
+MIXED, BY_ROLLOUTS = f"{BY_VALUE},mix=0.5", f"{BY_VALUE},mix=1"
 
 # Each row is pairs of players, with their number of games.
 ROWS = {

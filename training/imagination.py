@@ -17,6 +17,7 @@ from ..envs.files.storage import PathLike, prepare_file, write_file
 from ..planners.networks import Checkpoint, read_checkpoint
 from ..planners.networks.fitting import how_to_train, misfit, shipped_for, warn_of_other_settings
 from ..planners.networks.inputs import Arrays, as_batch
+from ..planners.networks.returns import seen_from_earlier_seat
 from ..planners.networks.runtime import require_learn_extra, torch_threads
 from .playing.environments import Environment, open_environment
 from .playing.episodes import ENDED, MOST_MOVES, OpenGame, Turn, play
@@ -131,7 +132,7 @@ def imagine(
         contextlib.closing(environment.episodes(found.design, games)) as episodes,
     ):
         turns = itertools.islice(play(episodes, choose), MOST_MOVES)
-        rewards = [float(paid[0, turn.players[0]]) for turn, paid in turns]
+        rewards = [paid[0] for _, paid in turns]
         note(episodes.look(np.arange(1)))
         actions: list[int] = episodes.actions(0).tolist()
         first = max(len(actions) - steps, 0) if at is None else at
@@ -139,10 +140,20 @@ def imagine(
             raise UsageError(f"the episode ended after {len(actions)} moves; pick an earlier move")
         end = min(first + steps, len(actions))
         observations, positions = zip(*list(kept)[first - end - 1 :], strict=True)
-        imagined, seen_values = _run_model(model, observations, actions[first:end])
+        imagined_rewards, imagined_values, seen_values = _run_model(
+            model, observations, actions[first:end]
+        )
 
-    signs = np.where(np.array(players) == players[first], 1.0, -1.0)
-    paid, returns = np.array(rewards) * signs[:-1], np.zeros(len(players))
+    design, mover, weights = found.design, players[first], episodes.weights[0]
+    own, factor = design.weights_input(weights) if design.any_weights else (np.ones(1), 1)
+
+    def movers(tables: Numbers) -> Numbers:
+        """The first mover's gain, from a table for each move since."""
+        places = np.array(players[first : first + len(tables)]) - mover
+        gains: Numbers = seen_from_earlier_seat(tables, places)[:, 0] @ own * factor
+        return gains
+
+    paid, returns = np.array(rewards)[:, mover] @ weights, np.zeros(len(players))
     for move in reversed(range(len(paid))):
         returns[move] = paid[move] + found.design.discount * returns[move + 1]
     if episodes.status[0] == ENDED and end == len(actions):
@@ -152,23 +163,23 @@ def imagine(
         game=environment.name,
         at=first,
         actions=[name(action) for action in actions[first:end]],
-        imagined_rewards=imagined[1:, 0] * signs[first:end],
+        imagined_rewards=movers(imagined_rewards),
         rewards=paid[first:end],
-        imagined_values=imagined[:, 1] * signs[first : end + 1],
-        seen_values=seen_values * signs[first : end + 1],
+        imagined_values=movers(imagined_values),
+        seen_values=movers(seen_values),
         returns=returns[first : end + 1],
         positions=[position for each in positions for position in each],
     )
 
 
-def _run_model(network: "MuZeroModel", observations: Any, actions: list[int]) -> tuple[Any, Any]:
+def _run_model(network: "MuZeroModel", observations: Any, actions: list[int]) -> list[Numbers]:
     """Imagined rewards and values, and the values on sight. Chance takes the outcome that
     happened, since the model could not have known it."""
     import torch
 
     with torch.inference_mode():
         seen, mean = network.encode(as_batch(observations)), network.bins.mean
-        latents, rewards = [seen[:1]], [0.0]
+        latents, rewards = [seen[:1]], []
         for action, following in zip(actions, seen[1:], strict=True):
             latent, choices = latents[-1], torch.tensor([action])
             if network.is_stochastic:
@@ -178,11 +189,11 @@ def _run_model(network: "MuZeroModel", observations: Any, actions: list[int]) ->
             step = network.step(latent, choices)
             nearest = int((step.latents - following).square().flatten(1).sum(dim=1).argmin())
             latents.append(step.latents[nearest : nearest + 1])
-            rewards.append(float(mean(step.reward[nearest])))
+            rewards.append(mean(step.reward[nearest]))
         values, on_sight = (
             mean(network.predict(each).value) for each in (torch.cat(latents), seen)
         )
-    return np.column_stack([rewards, values.numpy()]), on_sight.double().numpy()
+    return [each.double().numpy() for each in (torch.stack(rewards), values, on_sight)]
 
 
 def _checkpoint_for(environment: Environment, path: PathLike | None) -> Checkpoint:

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...envs import UsageError
-from ...envs.core.errors import check_choice, check_float, check_int
+from ...envs.core.errors import check_choice, check_int
 from ...envs.core.specs import format_spec
 from ...envs.files.storage import (
     PathLike,
@@ -53,7 +53,6 @@ class Checkpoint:
     game: str
     settings: dict[str, Any]
     """The game's, in training."""
-    moves_per_second: float
     ticks_per_move: int
     design: Design
     search: dict[str, Any]
@@ -178,6 +177,7 @@ def read_checkpoint(path: PathLike) -> Checkpoint:
     fields = read_document(index, "checkpoint", VERSION)
     try:
         fields["design"] = Design.from_fields(fields["design"])
+        fields.pop("moves_per_second", None)
         if "ticks_per_move" not in fields:  # version 1
             is_ours = ":" not in str(fields["game"])
             fields["ticks_per_move"] = (
@@ -200,7 +200,6 @@ def _check_fields(checkpoint: Checkpoint) -> None:
     check_choice("algorithm", checkpoint.algorithm, NETWORKS)
     if not checkpoint.design.module and any(part.kind == RAW for part in checkpoint.design.parts):
         raise ValueError("raw inputs need a module")
-    check_float("moves_per_second", checkpoint.moves_per_second, 1e-6)
     check_int("ticks_per_move", checkpoint.ticks_per_move, 1)
     kinds = {"game": str, "settings": dict, "search": dict, "run": dict, "files": dict}
     for name, kind in kinds.items():

@@ -20,7 +20,7 @@ from .actor_critic import ActorAndCritic
 from .design import Design
 from .factories import Factory
 from .inputs import Arrays
-from .muzero import TURNS, Chance, MuZeroModel, Prediction, Step
+from .muzero import Chance, MuZeroModel, Prediction, Step, turn_count
 from .network import Network
 from .policy_value import PolicyValue
 from .scalars import PlainScalars
@@ -57,6 +57,7 @@ class Custom(Network):
                 f"with parameters, not {module!r:.60}"
             )
         self.module: Any = module.float().eval()
+        self._value_shape = [design.players] if design.by_player else []
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """With its outputs for some fixed inputs, by which a changed class is noticed."""
@@ -123,7 +124,9 @@ class CustomPolicyValue(Custom, PolicyValue):
 
     def forward(self, observations: Arrays) -> tuple[Tensor, Tensor]:
         outputs = self._call(self.module, self._read(observations))
-        return self._pair(outputs, len(observations[0]), logits=[self.design.actions], values=[])
+        return self._pair(
+            outputs, len(observations[0]), logits=[self.design.actions], values=self._value_shape
+        )
 
     def _all_outputs(self, observations: Arrays) -> Sequence[Tensor]:
         return self.forward(observations)
@@ -156,11 +159,13 @@ class CustomMuZero(Custom, MuZeroModel):
         with torch.no_grad():
             self.latent_shape = tuple(self.encode(self._examples()).shape[1:])
         self.bins, length = PlainScalars(design.value_limit), math.prod(self.latent_shape)
-        self.legal, self.turn = (_mlp(length, design, n) for n in (design.actions, len(TURNS)))
+        self.legal, self.turn = (
+            _mlp(length, design, n) for n in (design.actions, turn_count(design))
+        )
         if self.is_stochastic:
             self.odds = _mlp(length, design, design.outcomes)
             self.marks = nn.Embedding(design.outcomes, length)
-            self.by_outcome = _mlp(length, design, length + 1)
+            self.by_outcome = _mlp(length, design, design.returns_shape[0] + length)
         self._probe()
 
     def encode(self, observations: Arrays) -> Tensor:
@@ -171,33 +176,38 @@ class CustomMuZero(Custom, MuZeroModel):
 
     def predict(self, latents: Tensor) -> Prediction:
         outputs = self._call(self.module.prediction, latents)
-        logits, values = self._pair(outputs, len(latents), logits=[self.design.actions], values=[])
-        return Prediction(logits, self.legal(latents), values[:, None])
+        logits, values = self._pair(
+            outputs, len(latents), logits=[self.design.actions], values=self._value_shape
+        )
+        return Prediction(logits, self.legal(latents), self._as_table(values))
 
     def step(self, latents: Tensor, choices: Tensor) -> Step:
         if self.is_stochastic:
             changes = self.by_outcome(latents.flatten(1) + self.marks(choices))
-            following = latents + changes[:, 1:].view_as(latents)
-            rewards = changes[:, 0] * self.design.value_limit
+            players = self.design.returns_shape[0]
+            following = latents + changes[:, players:].view_as(latents)
+            rewards = changes[:, :players] * self.design.value_limit
         else:
             following, rewards = self._dynamics(latents, choices)
-        return Step(following, rewards[:, None], self.turn(following))
+        return Step(following, self._as_table(rewards), self.turn(following))
 
     def afterstate(self, latents: Tensor, actions: Tensor) -> tuple[Tensor, Chance]:
         afterstates, rewards = self._dynamics(latents, actions)
-        value = self.predict(afterstates).value + rewards[:, None]
+        value = self.predict(afterstates).value + self._as_table(rewards)
         return afterstates, Chance(self.odds(afterstates), value)
 
     def raise_value_limit(self, limit: float) -> None:
         if self.is_stochastic:
             for rows in self.by_outcome[-1].parameters():
-                rows.detach()[0].mul_(self.design.value_limit / limit)
+                rows.detach()[: self.design.returns_shape[0]].mul_(self.design.value_limit / limit)
         self.bins = PlainScalars(limit)
         super().raise_value_limit(limit)
 
     def _dynamics(self, latents: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
         outputs = self._call(self.module.dynamics, latents, actions.long())
-        return self._pair(outputs, len(latents), latents=self.latent_shape, rewards=[])
+        return self._pair(
+            outputs, len(latents), latents=self.latent_shape, rewards=self._value_shape
+        )
 
     def _all_outputs(self, observations: Arrays) -> Sequence[Tensor]:
         latents = self.encode(observations)

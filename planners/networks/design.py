@@ -4,6 +4,9 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ...envs import Traits, UsageError
 from ...envs.core.errors import check_bool, check_choice, check_float, check_int
 from .features import features_of
@@ -38,6 +41,11 @@ class Design:
     players: int
     weights: tuple[float, ...] = (1.0,)
     """Values are returns under these weights of the game's objectives."""
+    any_weights: bool = False
+    """Whether it is told the weights, and predicts each objective that `weights` doesn't leave at
+    0. Those are then the largest of training, and each objective is predicted times its own."""
+    by_player: bool = False
+    """Whether it predicts every player's return, not the mover's alone."""
     value_limit: float = 1.0
     """The greatest return, up or down, that the network can predict. Training raises it."""
     bins: int = 0
@@ -81,7 +89,9 @@ class Design:
         for weight in self.weights:
             check_float("a weight", weight)
         check_int("actions", self.actions, 1, 2**20)
-        check_int("players", self.players, 1, 2)
+        check_int("players", self.players, 1, 100 if check_bool("by_player", self.by_player) else 2)
+        if check_bool("any_weights", self.any_weights) and (self.module or not any(self.weights)):
+            raise UsageError("any_weights needs planzoo's own network, and a weight other than 0")
         check_float("value_limit", self.value_limit, LEAST_LIMIT, MOST_LIMIT)
         check_int("bins", self.bins, 3 if self.bins else 0, 1001)
         check_float("discount", self.discount, 0, 1)
@@ -120,6 +130,23 @@ class Design:
         traits, komi = game.traits, game.settings.get("komi", self.komi)
         parts = Reader(traits.observation_space).parts
         return dataclasses.replace(self, parts=parts, actions=traits.actions, komi=komi)
+
+    @property
+    def objectives(self) -> list[int]:
+        """The game's objectives that are predicted one by one; none unless `any_weights`."""
+        return [index for index, weight in enumerate(self.weights) if weight and self.any_weights]
+
+    @property
+    def returns_shape(self) -> tuple[int, int]:
+        """The players and objectives of a predicted value or reward."""
+        return self.players if self.by_player else 1, len(self.objectives) or 1
+
+    def weights_input(self, weights: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[Any]]:
+        """For the game's weights on the last axis: what the network is told, which is the weights
+        of its own predictions with the largest at 1, and the factor that takes them back."""
+        own = weights[..., self.objectives] / np.take(self.weights, self.objectives)
+        factor = np.abs(own).max(axis=-1, keepdims=True)
+        return (own / np.where(factor > 0, factor, 1)).astype(np.float32), factor
 
     @property
     def board(self) -> tuple[int, ...]:

@@ -29,11 +29,18 @@ class EncodingNetwork(Network):
         super().__init__(design)
         self._features = features_of(design.features, design.parts)
         parts = (self._features.part,) if self._features else design.parts
-        self.encoder = Encoder(design, (*parts, Part(VECTOR, (1,))) if design.any_size else parts)
+        if design.any_size or design.any_weights:  # komi, or the weights
+            parts = (*parts, Part(VECTOR, design.returns_shape[1:]))
+        self.encoder = Encoder(design, parts)
 
     def encode(self, observations: Arrays, komi: NDArray[Any] | None = None) -> Tensor:
-        """`komi` gives each row its own, in place of the design's."""
-        parts = observations if self._features is None else [self._features.expand(observations[0])]
+        """`komi` gives each row its own, in place of the design's. Under `any_weights` a last
+        part is the `weights_input`; without it, they are the design's."""
+        design, parts = self.design, list(observations)
+        if self._features is not None:
+            parts[0] = self._features.expand(parts[0])
+        if design.any_weights and len(parts) == len(design.parts):
+            parts.append(np.ones((len(parts[0]), design.frames * len(design.objectives))))
         if self.design.any_size:
             scale = _KOMI_SCALE / self.design.cell_actions
             parts = [*parts, self.movers_komi(observations, komi) * scale]

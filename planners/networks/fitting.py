@@ -41,6 +41,8 @@ def misfit(checkpoint: Checkpoint, game: Described) -> str | None:
             f"the checkpoint in {checkpoint.folder} is for {checkpoint.game_spec}, with {ours}; "
             f"this game has {theirs}"
         )
+    if not game.traits.simultaneous and design.players != game.traits.players:
+        return f"the checkpoint in {checkpoint.folder} is for {design.players} players"
     if len(checkpoint.design.weights) != len(game.traits.objectives):
         return f"the checkpoint in {checkpoint.folder} weighs other objectives than this game's"
     return None
@@ -90,7 +92,8 @@ def _goes_without_saying(game: Any, name: str) -> bool:
 def warn_of_other_settings(checkpoint: Checkpoint, game: Described) -> None:
     """Another komi or coin leaves the shapes as they are, and the network none the wiser."""
     settings = json.loads(to_json(game.settings))
-    read = _READ_BY_ANY_SIZE if checkpoint.design.any_size else ()
+    design = checkpoint.design
+    read = _READ_BY_ANY_SIZE * design.any_size + ("weights",) * design.any_weights
     differing = {
         name: value
         for name, value in checkpoint.settings.items()

@@ -1,6 +1,7 @@
 """MuZero's networks: representation h, dynamics g and prediction f."""
 
 import dataclasses
+import math
 from abc import abstractmethod
 from typing import Any, NamedTuple
 
@@ -15,12 +16,16 @@ from .layers import Head, Tower, new_layer, normalised
 from .network import Network, legal_priors
 from .scalars import Bins, PlainScalars
 
-# Who moves after a step. The model learns this too, since it is not given the rules.
-SAME_PLAYER, OTHER_PLAYER, GAME_OVER = TURNS = range(3)
+
+def turn_count(design: Design) -> int:
+    """The model learns who moves after a step, since it is not given the rules: the player so many
+    seats on from the last. The last of these classes says that the game is over."""
+    return max(design.players, 2) + 1
 
 
 class Prediction(NamedTuple):
-    """Logits. Values are the mover's."""
+    """Logits. Those of a value or a reward are (batch, player, objective, bin), from the mover's
+    seat on."""
 
     policy: Tensor
     legal: Tensor
@@ -30,9 +35,9 @@ class Prediction(NamedTuple):
 class Step(NamedTuple):
     latents: Tensor
     reward: Tensor
-    """Logits of what the player who acted earned."""
+    """Logits, from the seat of the player who acted."""
     turn: Tensor
-    """Logits over `TURNS`."""
+    """Logits over the classes of `turn_count`."""
 
 
 class Chance(NamedTuple):
@@ -40,7 +45,7 @@ class Chance(NamedTuple):
 
     outcomes: Tensor
     value: Tensor
-    """Logits of the actor's return, the step's reward included."""
+    """Logits, from the seat of the player who acted, with the step's reward included."""
 
 
 class Transition(nn.Module):
@@ -110,7 +115,11 @@ class MuZeroModel(Network):
         with torch.inference_mode():
             prediction = self.predict(self.encode(observations))
             policies = legal_priors(prediction.policy, self.tensor(masks))
-            return policies.cpu().numpy(), self.bins.mean(prediction.value).cpu().numpy()
+            values = self.bins.mean(prediction.value).sum(dim=2).squeeze(1)
+            return policies.cpu().numpy(), values.cpu().numpy()
+
+    def _as_table(self, logits: Tensor) -> Tensor:
+        return logits.reshape(len(logits), *self.design.returns_shape, self.bins.count)
 
 
 class MuZeroNetwork(EncodingNetwork, MuZeroModel):
@@ -121,25 +130,29 @@ class MuZeroNetwork(EncodingNetwork, MuZeroModel):
         super().__init__(design)
         self.bins = Bins(design.value_limit, design.bins)
         self.latent_shape = (*design.board, design.width)
-        bins, actions, outcomes = self.bins.count, design.actions, design.outcomes
+        actions, outcomes, turns = design.actions, design.outcomes, turn_count(design)
+        self._logits = bins = math.prod(design.returns_shape) * self.bins.count
         self.head = Head(design, maps=2, numbers=bins)
-        about_action = bins + (outcomes if self.is_stochastic else len(TURNS))
+        about_action = bins + (outcomes if self.is_stochastic else turns)
         self.by_action = Transition(design, actions, design.cell_actions, about_action)
         if self.is_stochastic:
-            self.by_outcome = Transition(design, outcomes, 0, bins + len(TURNS))
+            self.by_outcome = Transition(design, outcomes, 0, bins + turns)
 
     def predict(self, latents: Tensor) -> Prediction:
         maps, value = self.head(latents)
-        return Prediction(maps[:, 0], maps[:, 1], value)
+        return Prediction(maps[:, 0], maps[:, 1], self._as_table(value))
 
     def step(self, latents: Tensor, choices: Tensor) -> Step:
         transition = self.by_outcome if self.is_stochastic else self.by_action
         following, numbers = transition(latents, choices)
-        return Step(following, *numbers.split([self.bins.count, len(TURNS)], dim=1))
+        return Step(
+            following, self._as_table(numbers[:, : self._logits]), numbers[:, self._logits :]
+        )
 
     def afterstate(self, latents: Tensor, actions: Tensor) -> tuple[Tensor, Chance]:
         afterstates, numbers = self.by_action(latents, actions)
-        return afterstates, Chance(*numbers.split([self.design.outcomes, self.bins.count], dim=1))
+        outcomes, value = numbers.split([self.design.outcomes, self._logits], dim=1)
+        return afterstates, Chance(outcomes, self._as_table(value))
 
     def raise_value_limit(self, limit: float) -> None:
         old, count = self.bins, self.bins.count
@@ -150,6 +163,7 @@ class MuZeroNetwork(EncodingNetwork, MuZeroModel):
         if self.is_stochastic:
             heads.append((self.by_outcome.head, 0))
         for head, first in heads:
-            weights, biases = (rows[first : first + count] for rows in head.rows_of_numbers())
-            if weights.any():  # an untrained head has nothing to keep
-                self.bins.take_over(old, weights, biases)
+            for start in range(first, first + self._logits, count):
+                weights, biases = (rows[start : start + count] for rows in head.rows_of_numbers())
+                if weights.any():  # an untrained head has nothing to keep
+                    self.bins.take_over(old, weights, biases)

@@ -16,7 +16,10 @@ _AREA_MAPS, _AREA_UNITS = 16, 32
 
 
 class PolicyValue(Network):
-    """Its `forward` gives each action's logit, and the mover's return."""
+    """Its `forward` gives each action's logit, and the mover's return.
+
+    With `design.by_player`, values are (batch, players), from the mover's seat on.
+    """
 
     def evaluate(
         self, observations: Arrays, masks: NDArray[Any]
@@ -57,7 +60,7 @@ class AreaHead(nn.Module):
 class PolicyValueNetwork(EncodingNetwork, PolicyValue):
     def __init__(self, design: Design) -> None:
         super().__init__(design)
-        self.head = Head(design, maps=1, numbers=1)
+        self.head = Head(design, maps=1, numbers=design.returns_shape[0])
         self.area_head = AreaHead(design) if design.areas else None
 
     def outputs(self, observations: Arrays, komi: NDArray[Any] | None = None) -> Outputs:
@@ -72,7 +75,7 @@ class PolicyValueNetwork(EncodingNetwork, PolicyValue):
                 points = areas.sum(dim=1, keepdim=True)
                 points = points + self.tensor(self.movers_komi(observations, komi))
                 numbers = numbers + points / latents.shape[1]
-        return Outputs(maps[:, 0], numbers[:, 0].tanh() * self.design.value_limit, areas)
+        return Outputs(maps[:, 0], numbers.squeeze(1).tanh() * self.design.value_limit, areas)
 
     def forward(self, observations: Arrays) -> tuple[Tensor, Tensor]:
         return self.outputs(observations)[:2]

@@ -11,7 +11,6 @@ from ..budget import Budget
 from ..evaluators import Evaluator, NetworkEvaluator
 from ..evaluators.arrays import ArrayEvaluator, FunctionNetwork
 from ..networks.inputs import Reader
-from ..search.leaves.model import unfit_players
 from ..search.leaves.rules_model import RulesModel, unfit_for_rules_search
 from .agent import NetworkAgent, follows
 
@@ -38,9 +37,7 @@ class AlphaZero(NetworkAgent):
     def _unfit(self, game: Game) -> str | None:
         if isinstance(self.network, Evaluator):
             self.network.check(game)
-        # A function may give each player's value, and is refused when it turns out not to.
-        is_function = self.checkpoint is None and callable(self.network)
-        return unfit_for_rules_search(game) or (None if is_function else unfit_players(game))
+        return unfit_for_rules_search(game)
 
     def _think(self, position: Position, stop: threading.Event) -> Plan:
         self._prepare(position)

@@ -1,28 +1,63 @@
 """MuZero as an agent."""
 
+import dataclasses
+import inspect
 import threading
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from ...envs import Game, Position, UsageError
+from ...envs.core.traits import Weights, weight_vector
+from ...envs.files.storage import PathLike
 from ..agent import Plan, in_turn
 from ..networks.fitting import is_live
 from ..networks.inputs import Arrays, Frames, Reader, as_batch
-from ..search.leaves.model import unfit_players
+from ..search.tree.storage import NONE, ROOT, child_by_action
+from ..search.user_rules import RuleSetting
 from .agent import NetworkAgent, follows
 
 
 class MuZero(NetworkAgent):
     """Searches in a model that it has learned, from observations alone.
 
-    With no checkpoint it loads the shipped weights for the game.
+    With no checkpoint it loads the shipped weights for the game. One that was trained with
+    `any_weights` plays by `weights`, or else by the env's. Other settings are `AlphaZero`'s.
     """
 
     name = "muzero"
     _frames: Frames | None = None
     _seen: tuple[Position, Arrays] | None = None
+
+    def __init__(
+        self,
+        *,
+        checkpoint: PathLike | None = None,
+        network: Callable[..., Any] | str | None = None,
+        weights: Weights | None = None,
+        simulations: int | None = None,
+        seconds: float | None = None,
+        root: str | None = None,
+        selection: RuleSetting | None = None,
+        try_all: bool | None = None,
+        backup: RuleSetting | None = None,
+        rescale: str | None = None,
+        exploration: float | None = None,
+        sharpness: float | None = None,
+        lanes: int | None = None,
+        temperature: float = 0,
+        memory_mb: float = 750,
+        device: str = "cpu",
+        seed: int | None = None,
+    ) -> None:
+        given = dict(locals())
+        super().__init__(
+            **{name: given[name] for name in inspect.signature(NetworkAgent).parameters}
+        )
+        self._weights = weights
 
     @in_turn
     def plan_from(
@@ -44,16 +79,19 @@ class MuZero(NetworkAgent):
         mask = np.ones(design.actions) if action_mask is None else np.asarray(action_mask)
         if mask.shape != (design.actions,) or not mask.any():
             raise UsageError(f"action_mask needs {design.actions} entries, one at least nonzero")
+        names = [f"objective_{index}" for index in range(len(design.weights))]
+        weights = weight_vector(
+            design.weights if self._weights is None else self._weights, names, {}
+        )
         stacked = self._stacked(0, reader.read_checked(observation))
-        return self._plan_on(stacked, mask, 0, threading.Event())
+        return self._plan_on(stacked, mask, 0, weights, names, threading.Event())
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)
         self._frames = self._seen = None
 
     def _unfit(self, game: Game) -> str | None:
-        # Where all move at once the others are part of the scenery, as they were in training.
-        return None if game.hides_choices else unfit_players(game)
+        return None  # where all move at once, the others are part of the game, as in training
 
     def _think(self, position: Position, stop: threading.Event) -> Plan:
         earlier, stacked = self._seen or (None, [])
@@ -66,19 +104,48 @@ class MuZero(NetworkAgent):
             reader = Reader(position.game.traits.observation_space, like=self.network.design.parts)
             stacked = self._stacked(position.player, reader.read(position.observation))
             self._seen = position, stacked
-        return self._plan_on(stacked, position.action_mask, position.player, stop)
+        traits, mask = position.game.traits, position.action_mask
+        weights = position.weights if self._weights is None else traits.weight_vector(self._weights)
+        return self._plan_on(stacked, mask, position.player, weights, traits.objectives, stop)
 
     def _stacked(self, player: int, observation: Arrays) -> Arrays:
         self._frames = self._frames or Frames(self.network.design.frames)
         return self._frames.add(player, observation)
 
-    def _plan_on(self, observation: Arrays, mask: Any, player: int, stop: threading.Event) -> Plan:
+    def _plan_on(
+        self,
+        observation: Arrays,
+        mask: Any,
+        player: int,
+        weights: NDArray[np.float64],
+        names: Sequence[str],
+        stop: threading.Event,
+    ) -> Plan:
         from ..search.leaves.learned_model import LearnedModel, Sight
 
+        design, factor = self.network.design, 1.0
+        if design.any_weights:
+            for name, weight, trained in zip(names, weights, design.weights, strict=True):
+                if weight and not trained:
+                    raise UsageError(f"this muzero has not learned {name}; give it no weight")
+            told, (factor,) = design.weights_input(weights)
+            observation = [*observation, np.tile(told, design.frames)]
+        elif self._weights is not None and tuple(weights) != design.weights:
+            raise UsageError(
+                "this muzero knows only its training's weights; train with any_weights"
+            )
         if self._search is None:
             self._search = self._new_search(LearnedModel(self.network))
-        sight = Sight(as_batch([observation]), (mask != 0).astype(np.int8)[np.newaxis])
-        return self._run(sight, player, self.network.design.weights, self._budget(stop))
+        sight = Sight(as_batch([observation]), (mask != 0).astype(np.int8)[np.newaxis], factor)
+        plan = self._run(sight, player, design.weights, self._budget(stop))
+        if not design.any_weights:
+            return plan
+        tree = self._search.tree
+        child = child_by_action(tree, ROOT, plan.action)
+        gains = tree.returns[ROOT if child == NONE else child, 0, 1:].tolist()
+        learned = zip(design.objectives, gains, strict=True)
+        objectives = {names[index]: gain / design.weights[index] for index, gain in learned}
+        return dataclasses.replace(plan, objectives=objectives)
 
 
 def _moment(position: Position) -> tuple[int, int]:

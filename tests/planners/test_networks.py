@@ -122,7 +122,7 @@ def test_a_head_whose_units_are_all_pushed_below_zero_learns_on(algorithm, caplo
 
     def value(network):
         if algorithm == "muzero":
-            return network.bins.mean(network.predict(network.encode([boards])).value)
+            return network.bins.mean(network.predict(network.encode([boards])).value).flatten()
         return network([boards])[1].reshape(64, -1)[:, 0]
 
     def loss(network):

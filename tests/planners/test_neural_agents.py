@@ -103,6 +103,7 @@ class Photograph(TicTacToe):
 
     name = TicTacToe.name
     compiled = False
+    trusted = True
 
     def step(self, state, action, rewards):
         raise AssertionError("the rules were used")
@@ -178,7 +179,7 @@ def test_budgets(name):
         ("muzero", "go:board_size=7", "run `planzoo train muzero go:board_size=7 --out DIR`"),
         ("alphazero", "platformer", "run `planzoo train alphazero platformer --out DIR`"),
         ("alphazero", "platformer:players=2", "move at once"),
-        ("muzero", "openspiel:pig:players=3", "one player, or two"),
+        ("actor_critic", "openspiel:pig:players=3", "one player, or two"),
     ],
 )
 def test_it_refuses_with_the_reason(spec, game, reason):

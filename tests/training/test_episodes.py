@@ -35,7 +35,7 @@ def test_each_row_is_the_episode_of_its_seed(spec):
             seen = stacks[row].add(single.player, reader.read(single.observe(single.player)))
             np.testing.assert_equal([part[place] for part in turn.frames], seen)
             np.testing.assert_equal(turn.masks[place], single.mask)
-            paid = single.play(int(episodes.actions(row)[-1])) @ single.weights
+            paid = single.play(int(episodes.actions(row)[-1]))
             np.testing.assert_allclose(rewards[place], paid)
     assert all(single.is_over for single in singles)
     assert (episodes.status == ENDED).all()

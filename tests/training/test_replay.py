@@ -11,23 +11,28 @@ from planzoo.training.selfplay.replay import MOVE, Experience, Replay
 
 def experience(rows, first=0):
     """Each row is a dict of a move's fields. Its observation is its number."""
-    moves = np.zeros(len(rows), MOVE)
-    for move, fields in zip(moves, rows, strict=True):
+    moves, shape = np.zeros(len(rows), MOVE), (len(rows), np.size(rows[0].get("reward", 0)), 1)
+    tables = {name: np.zeros(shape, np.float32) for name in ("reward", "value")}
+    for index, fields in enumerate(rows):
         for name, value in fields.items():
-            move[name] = value
+            if name in tables:
+                tables[name][index, :, 0] = value
+            else:
+                moves[index][name] = value
     numbers = np.arange(first, first + len(rows), dtype=np.float32)[:, None]
-    return Experience(moves, np.ones((len(rows), 2), np.int8), numbers * [1, 1], [numbers])
+    masks = np.ones((len(rows), 2), np.int8)
+    return Experience(moves, *tables.values(), masks, numbers * [1, 1], [numbers])
 
 
 def remembered(rows, capacity=100):
-    replay = Replay(experience([{}]), games=1, rows=capacity, most_bytes=1e6)
+    replay = Replay(experience(rows[:1]), games=1, rows=capacity, most_bytes=1e6)
     for number, row in enumerate(rows):
         replay.add(experience([row], number))
     return replay
 
 
 def returns(rows, n_steps, discount):
-    return remembered(rows).returns(np.arange(len(rows)), n_steps, discount).tolist()
+    return remembered(rows).returns(np.arange(len(rows)), n_steps, discount).squeeze().tolist()
 
 
 def test_a_moves_then_b_moves_and_wins():
@@ -38,6 +43,15 @@ def test_a_moves_then_b_moves_and_wins():
 def test_a_player_who_moves_twice_keeps_the_sign():
     rows = [{"player": 1}, {"player": 1, "reward": 1}, {"status": ENDED}]
     assert returns(rows, 5, 1) == [1, 1, 0]
+
+
+def test_each_players_return_is_counted_from_the_movers_seat_on():
+    rows = [
+        {"player": 2, "reward": [1, 2, 3]},
+        {"player": 0, "reward": [10, 20, 30]},
+        {"player": 1, "reward": [0, 0, 0], "value": [100, 200, 300]},
+    ]
+    assert returns(rows, 5, 1) == [[231, 312, 123], [310, 120, 230], [100, 200, 300]]
 
 
 def test_after_n_steps_the_searchs_value_stands_in():
@@ -91,9 +105,9 @@ def test_priorities_stay_bounded_when_most_moves_are_never_replayed():
 def test_reanalysis_sweeps_everything_and_revises_the_targets():
     replay = remembered([{}] * 6)
     assert [replay.due_for_reanalysis(4).tolist() for _ in range(2)] == [[2, 3, 4, 5], [0, 1]]
-    replay.revise(np.array([1]), np.array([[0.25, 0.75]]), np.array([3.0]))
+    replay.revise(np.array([1]), np.array([[0.25, 0.75]]), np.array([[[3.0]]]))
     assert replay.policies(np.array([1])).tolist() == [[0.25, 0.75]]
-    assert replay.returns(np.array([0]), 1, 1).tolist() == [3]
+    assert replay.returns(np.array([0]), 1, 1).item() == 3
 
 
 def test_memory_is_bounded_in_bytes():

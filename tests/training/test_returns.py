@@ -70,7 +70,7 @@ def test_a_run_resumes_with_the_limit_that_it_had_reached(tmp_path, monkeypatch)
     assert Run("muzero", env, tmp_path / "parts").checkpoint.files == whole.files
 
 
-@pytest.mark.parametrize("algorithm", ["muzero"])
+@pytest.mark.parametrize("algorithm", LEARNERS)
 def test_a_time_limit_is_bootstrapped_through(tmp_path, monkeypatch, algorithm):
     env = register(monkeypatch, Wage, max_episode_steps=2)
     trained = train(algorithm, env, tmp_path, discount=0.7, **QUICK)

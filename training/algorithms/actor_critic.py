@@ -89,9 +89,10 @@ class ActorCriticLearner(Learner):
         if recipe.n_steps == 1:
             onward = network.evaluate(replay.observations(after, 1), replay.masks(after))[1]
         else:
-            onward = replay.returns(after, recipe.n_steps - 1, recipe.discount)
+            onward = replay.returns(after, recipe.n_steps - 1, recipe.discount).ravel()
         sign = np.where(following["player"] == moves["player"], 1, -1)
-        returns = moves["reward"] + recipe.discount * sign * onward * (following["status"] != ENDED)
+        onward = recipe.discount * sign * onward * (following["status"] != ENDED)
+        returns = replay.rewards(rows).ravel() + onward
         targets, played = replay.policies(rows), (np.arange(len(rows)), moves["action"])
         targets[played] = np.where(np.isnan(targets[played]), returns, targets[played])
         return targets

@@ -41,10 +41,10 @@ class AlphaZeroLearner(Learner):
         masks = network.tensor(symmetries.by_action(replay.masks(rows), turns))
         policies = symmetries.by_action(replay.policies(rows), turns)
         returns = network.tensor(replay.returns(rows, recipe.n_steps, recipe.discount))
-        errors = values - returns
+        errors = values.reshape(len(rows), -1) - returns[..., 0]
         terms = {
             "policy": cross_entropy(network, log_policy(logits, masks), policies),
-            "value": (errors / network.design.value_limit).square(),
+            "value": (errors / network.design.value_limit).square().mean(dim=1),
         }
         heads = {"policy": (logits, network.tensor(policies)), "value": (values, returns)}
-        return Losses(terms, errors.detach().abs().cpu().numpy(), observations, heads)
+        return Losses(terms, errors.detach().abs().mean(dim=1).cpu().numpy(), observations, heads)

@@ -7,11 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...planners.networks.muzero import GAME_OVER, MuZeroModel, Step
+from ...planners.networks import Design
+from ...planners.networks.muzero import MuZeroModel, Step, turn_count
 from ...planners.networks.network import log_policy
+from ...planners.networks.returns import seen_from_earlier_seat
 from ...planners.search.batch import BatchedSearch, SearchSettings
 from ...planners.search.leaves.learned_model import LearnedModel, Sight
-from ...planners.search.leaves.model import unfit_players
 from ..playing.environments import Environment
 from ..playing.episodes import PLAYING
 from ..selfplay.learner import Actor, Learner, Losses, cross_entropy
@@ -29,7 +30,12 @@ class Targets:
     step (batch, unroll). Past a game's end any action pays 0 and leads to a value of 0."""
 
     def __init__(
-        self, learner: Learner, replay: Replay, firsts: Rows, random: np.random.Generator
+        self,
+        learner: Learner,
+        design: Design,
+        replay: Replay,
+        firsts: Rows,
+        random: np.random.Generator,
     ) -> None:
         recipe, symmetries = learner.recipe, learner.symmetries
         rows, is_real, is_over = replay.window(firsts, recipe.unroll + 1)
@@ -41,18 +47,21 @@ class Targets:
         self.later = symmetries.observations(replay.observations(rows[:, 1:], recipe.frames), turns)
         self.masks = symmetries.by_action(replay.masks(rows), turns)
         self.policies = symmetries.by_action(replay.policies(rows), turns)
-        self.values = replay.returns(rows, recipe.n_steps, recipe.discount) * self.has_policy
+        self.values = replay.returns(rows, recipe.n_steps, recipe.discount)
+        self.values[~self.has_policy] = 0
 
         was_played = (is_real & (moves["status"] == PLAYING))[:, :-1]
         filler = random.integers(self.masks.shape[-1], size=was_played.shape)
         self.actions = np.where(
             was_played, symmetries.actions(moves["action"][:, :-1], turns), filler
         )
-        self.rewards = moves["reward"][:, :-1] * was_played
-        mover_changes = moves["player"][:, 1:] != moves["player"][:, :-1]
-        self.turns = np.where(is_over[:, 1:], GAME_OVER, mover_changes)
-        onward = np.where(mover_changes, -recipe.discount, recipe.discount) * self.values[:, 1:]
-        self.action_values = (self.rewards + onward).astype(np.float32)
+        self.rewards = replay.rewards(rows[:, :-1])
+        self.rewards[~was_played] = 0
+        movers = np.array(moves["player"], np.int64)
+        seats_on = (movers[:, 1:] - movers[:, :-1]) % design.players
+        self.turns = np.where(is_over[:, 1:], turn_count(design) - 1, seats_on)
+        onward = seen_from_earlier_seat(self.values[:, 1:], seats_on)
+        self.action_values = self.rewards + recipe.discount * onward
 
 
 class MuZeroLearner(Learner):
@@ -61,8 +70,9 @@ class MuZeroLearner(Learner):
 
     @classmethod
     def unfit(cls, environment: Environment, recipe: Recipe) -> str | None:
-        game = environment.game
-        return None if game is None or game.hides_choices else unfit_players(game)
+        if recipe.any_weights and len(environment.traits.objectives) == 1:
+            return "it has one objective, so leave any_weights out"
+        return None
 
     def actor(self, network: Any, search: SearchSettings, capacity: int) -> Actor:
         searches = BatchedSearch(LearnedModel(network), search, capacity)
@@ -71,7 +81,11 @@ class MuZeroLearner(Learner):
     def losses(
         self, network: MuZeroModel, replay: Replay, rows: Rows, random: np.random.Generator
     ) -> Losses:
-        targets, tensor, bins = Targets(self, replay, rows, random), network.tensor, network.bins
+        targets, tensor, bins = (
+            Targets(self, network.design, replay, rows, random),
+            network.tensor,
+            network.bins,
+        )
         with torch.no_grad():
             seen = network.encode([part.reshape(-1, *part.shape[2:]) for part in targets.later])
         seen = seen.unflatten(0, targets.actions.shape)
@@ -87,7 +101,7 @@ class MuZeroLearner(Learner):
         by_state = {
             "policy": cross_entropy(network, log_policy(policy, masks), targets.policies)
             * has_policy,
-            "value": bins.loss(value, values) * is_known,
+            "value": _table_loss(network, value, values) * is_known,
             "legality": illegality.mean(dim=-1) * has_policy,
         }
         by_step["consistency"] = (
@@ -100,14 +114,16 @@ class MuZeroLearner(Learner):
             "policy": (policy[:, 0], tensor(targets.policies[:, 0])),
             "value": (predicted, wanted),
         }
-        return Losses(terms, (predicted - wanted).abs().cpu().numpy(), targets.first, heads)
+        return Losses(
+            terms, (predicted - wanted).abs().mean(dim=(1, 2)).cpu().numpy(), targets.first, heads
+        )
 
 
 def _unroll(
     network: MuZeroModel, targets: Targets, seen: Tensor
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The latent states along each sequence, and the losses of the steps between them."""
-    tensor, bins = network.tensor, network.bins
+    tensor = network.tensor
     latents, steps, chances = [network.encode(targets.first)], [], []
     for index, actions in enumerate(tensor(targets.actions).unbind(dim=1)):
         # Halving the gradient at each step keeps its total the same for any length of unroll.
@@ -126,14 +142,14 @@ def _unroll(
         latents.append(step.latents)
     _, reward, turn = zip(*steps, strict=True)
     losses = {
-        "reward": bins.loss(torch.stack(reward, dim=1), tensor(targets.rewards)),
+        "reward": _table_loss(network, torch.stack(reward, dim=1), tensor(targets.rewards)),
         "turn": functional.cross_entropy(
             torch.stack(turn, dim=2), tensor(targets.turns), reduction="none"
         ),
     }
     if chances:
         losses["chance"], value = (torch.stack(each, dim=1) for each in zip(*chances, strict=True))
-        losses["afterstate"] = bins.loss(value, tensor(targets.action_values))
+        losses["afterstate"] = _table_loss(network, value, tensor(targets.action_values))
     return torch.stack(latents, dim=1), losses
 
 
@@ -154,12 +170,16 @@ def _step_by_chance(
     tried = Step(*(each.unflatten(0, (batch, count)) for each in tried))
     distances = _distance(tried.latents, seen[:, None]) * is_real[:, None]
     with torch.no_grad():
-        surprise = network.bins.loss(tried.reward, rewards[:, None].expand(-1, count))
+        surprise = _table_loss(network, tried.reward, rewards[:, None].expand(-1, count, -1, -1))
         outcomes = (distances + _LOSERS_SHARE * surprise).argmin(dim=1)
     rows = torch.arange(batch, device=latents.device)
     loss = functional.cross_entropy(chance.outcomes, outcomes, reduction="none") * is_real
     loss = loss + _LOSERS_SHARE * distances.mean(dim=1)
     return Step(*(each[rows, outcomes] for each in tried)), (loss, chance.value)
+
+
+def _table_loss(network: MuZeroModel, logits: Tensor, targets: Tensor) -> Tensor:
+    return network.bins.loss(logits, targets).mean(dim=(-2, -1))
 
 
 def _distance(latents: Tensor, others: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ import dataclasses
 import importlib
 import importlib.util
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -14,16 +14,13 @@ from gymnasium import spaces
 from ...envs import Game, Traits, UsageError, game_names, make_game
 from ...envs.bridges import split_outside
 from ...envs.bridges.actions import action_numbers
+from ...envs.bridges.known_envs import register_family
 from ...envs.core.game import declared_name
 from ...envs.files.identity import Identity, file_digest, identify, names_a_file
 from ...planners.networks import Design
-from ...planners.networks.inputs import Reader
 from .episodes import Episodes, OpenGame
 from .game_episodes import GameEpisodes
 from .gym_episodes import GymEpisodes
-
-# Packages that register their ids on import.
-_REGISTRARS = ("ale_py", "mo_gymnasium")
 
 
 class Environment(ABC):
@@ -37,12 +34,17 @@ class Environment(ABC):
         """By the content of its levels and code, so that a run goes on only with the same."""
 
     @abstractmethod
-    def _episodes(self, reader: Reader, count: int, frames: int) -> Episodes: ...
+    def _episodes(self, design: Design, count: int) -> Episodes: ...
 
-    def episodes(self, design: Design, games: Sequence[OpenGame]) -> Episodes:
+    def episodes(
+        self,
+        design: Design,
+        games: Sequence[OpenGame],
+        draw_weights: Callable[[int], Any] | None = None,
+    ) -> Episodes:
         """Those games, observed as a network of this design reads them. Close it after use."""
-        reader = Reader(self.traits.observation_space, like=design.parts)
-        episodes = self._episodes(reader, len(games), design.frames)
+        episodes = self._episodes(design, len(games))
+        episodes.draw_weights = draw_weights
         episodes.take_up(games)
         return episodes
 
@@ -57,8 +59,8 @@ class GameEnvironment(Environment):
     def identity(self) -> Identity:
         return identify(self.game)
 
-    def _episodes(self, reader: Reader, count: int, frames: int) -> Episodes:
-        return GameEpisodes(self.game, reader, count, frames)
+    def _episodes(self, design: Design, count: int) -> Episodes:
+        return GameEpisodes(self.game, design, count)
 
 
 class GymEnvironment(Environment):
@@ -93,8 +95,8 @@ class GymEnvironment(Environment):
         }
         return Identity(self.name, self.settings, content)
 
-    def _episodes(self, reader: Reader, count: int, frames: int) -> Episodes:
-        return GymEpisodes([self._make() for _ in range(count)], self.traits, reader, frames)
+    def _episodes(self, design: Design, count: int) -> Episodes:
+        return GymEpisodes([self._make() for _ in range(count)], self.traits, design)
 
     def _make(self) -> Any:
         keywords = {key: value for key, value in self.settings.items() if key != "weights"}
@@ -124,10 +126,10 @@ def _gym_spec(spec: str) -> tuple[str, dict[str, Any]] | None:
 
 def _registered(env_id: str) -> Any:
     """The id's `EnvSpec` where there is one, since a worker may not know the id."""
-    for package in _REGISTRARS:
-        if env_id not in gymnasium.registry and importlib.util.find_spec(package):
-            with contextlib.suppress(ImportError):
-                importlib.import_module(package)
-    if env_id.startswith("ALE/") and not importlib.util.find_spec("ale_py"):
+    if not env_id.startswith("ALE/"):
+        register_family(env_id)
+    elif importlib.util.find_spec("ale_py") is None:
         raise UsageError(f"{env_id} needs Atari's emulator; run pip install ale-py")
+    if env_id not in gymnasium.registry and importlib.util.find_spec("ale_py"):
+        importlib.import_module("ale_py")  # which registers its ids, such as Pong-v4
     return gymnasium.registry.get(env_id, env_id)

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...envs import Position, Traits
-from ...planners.networks.inputs import Arrays
+from ...planners.networks import Design
+from ...planners.networks.inputs import Arrays, Reader
 
 Numbers: TypeAlias = NDArray[np.int64]
 
@@ -56,8 +57,13 @@ class Turn(NamedTuple):
 class Episodes(ABC):
     """A subclass keeps `players`, `status` and `masks` up to date. Actions must be legal."""
 
-    def __init__(self, traits: Traits, count: int, frames: int) -> None:
-        self.count, self.seats, self._frames = count, rows_per_game(traits), frames
+    def __init__(self, traits: Traits, design: Design, count: int) -> None:
+        self.count, self.seats = count, rows_per_game(traits)
+        self._design, self._frames = design, design.frames
+        self._reader = Reader(traits.observation_space, like=design.parts)
+        self.weights = np.tile(traits.weight_vector(), (count, 1))
+        self.draw_weights: Callable[[int], NDArray[np.float64]] | None = None
+        """From an episode's seed. Without it, every episode has the game's own."""
         self.players, self.status = np.zeros(count, np.int64), np.zeros(count, np.int8)
         self.masks = np.zeros((count, traits.actions), np.int8)
         self.seeds, self.lengths = [0] * count, np.zeros(count, np.int64)
@@ -71,7 +77,7 @@ class Episodes(ABC):
 
     @abstractmethod
     def _step(self, actions: Numbers) -> NDArray[np.float64]:
-        """Returns the rewards, by row and player."""
+        """Returns the rewards, by row, player and objective."""
 
     @abstractmethod
     def _observe(self, rows: Numbers) -> Arrays: ...
@@ -90,14 +96,18 @@ class Episodes(ABC):
         """All rows of some games, with a seed for each. The same actions then play out alike."""
         for row, seed in zip(rows.tolist(), seeds, strict=True):
             self.seeds[row] = seed
+            if self.draw_weights is not None:
+                self.weights[row] = self.draw_weights(seed)
         self.lengths[rows], self.returns[rows], self._last_turns[rows] = 0, 0, -1
         self._begin(rows, seeds)
 
     def look(self, rows: Numbers) -> Turn:
         """Call it once before each move."""
         players, observations = self.players[rows], self._observe(rows)
+        if self._design.any_weights:
+            observations.append(self._design.weights_input(self.weights[rows])[0])
         last, now = self._last_turns[rows, players], self.lengths[rows]
-        self._last_turns[rows, players] = now
+        self._last_turns[rows, players] = np.where(self.status[rows] == PLAYING, now, last)
         frames = observations if self._frames == 1 else self._stacked(rows, observations, last < 0)
         previous = np.where(last < 0, 0, now - last)
         return Turn(
@@ -105,14 +115,14 @@ class Episodes(ABC):
         )
 
     def step(self, actions: Numbers) -> NDArray[np.float64]:
-        """An action or `SKIP` for every row. Returns the rewards, by row and player."""
+        """An action or `SKIP` for every row. Returns the rewards, not yet weighted."""
         rows = np.flatnonzero(actions != SKIP)
         if self.lengths.max() == self._actions.shape[1]:
             self._actions = np.pad(self._actions, ((0, 0), (0, self._actions.shape[1])))
         self._actions[rows, self.lengths[rows]] = actions[rows]
         self.lengths[rows] += 1
         rewards = self._step(actions)
-        self.returns += rewards
+        self.returns += (rewards @ self.weights[:, :, np.newaxis])[..., 0]
         return rewards
 
     def actions(self, row: int) -> NDArray[np.int32]:
@@ -157,7 +167,7 @@ def play(
     choose: Callable[[Turn], Numbers],
     new_seeds: Callable[[Numbers], Sequence[int]] | None = None,
 ) -> Iterator[tuple[Turn, NDArray[np.float64]]]:
-    """Yield each turn, with the rewards of its rows, until every episode is over.
+    """Yield each turn, with its rewards by row, player and objective, until every episode is over.
 
     With `new_seeds` it never stops: a finished game has one more turn, which shows how it ended,
     and then starts again with the seed that is given for its first row.

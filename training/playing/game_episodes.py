@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 from ...envs import Game, Position
 from ...envs.adapters import batch_kernels as stops
 from ...envs.adapters.batch import Batch
-from ...planners.networks.inputs import Arrays, Reader
+from ...planners.networks import Design
+from ...planners.networks.inputs import Arrays
 from .episodes import ENDED, PLAYING, SKIP, TRUNCATED, Episodes, Numbers
 
 
 class GameEpisodes(Episodes):
-    def __init__(self, game: Game, reader: Reader, count: int, frames: int = 1) -> None:
-        super().__init__(game.traits, count, frames)
-        self._reader, self._batch = reader, Batch(game, count // self.seats)
+    def __init__(self, game: Game, design: Design, count: int) -> None:
+        super().__init__(game.traits, design, count)
+        self._batch = Batch(game, count // self.seats)
         self._games = np.arange(count) // self.seats
         self.players[:] = np.arange(count) % self.seats
         self._draws = game.has_chance or type(game).for_episode is not Game.for_episode
@@ -44,7 +45,7 @@ class GameEpisodes(Episodes):
         by_game, moves = actions.reshape(-1, self.seats), actions != SKIP
         self._batch.play(by_game, (by_game != SKIP).any(axis=1))
         self._survey(np.flatnonzero(moves))
-        return self._batch.columns.rewards[self._games] * moves[:, np.newaxis]
+        return np.where(moves[:, None, None], self._batch.columns.earned[self._games], 0)
 
     def _observe(self, rows: Numbers) -> Arrays:
         games, places = np.unique(self._games[rows], return_inverse=True)

@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 
 from ...envs import Position, Traits, UsageError
 from ...envs.bridges.actions import action_numbers, mask_of
-from ...planners.networks.inputs import Arrays, Reader, as_batch
+from ...planners.networks import Design
+from ...planners.networks.inputs import Arrays, as_batch
 from .episodes import ENDED, PLAYING, SKIP, TRUNCATED, Episodes, Numbers
 
 
 class GymEpisodes(Episodes):
-    def __init__(self, envs: list[Any], traits: Traits, reader: Reader, frames: int = 1) -> None:
-        super().__init__(traits, len(envs), frames)
-        self._envs, self._reader, self._weights = envs, reader, traits.weight_vector()
-        space = envs[0].action_space
+    def __init__(self, envs: list[Any], traits: Traits, design: Design) -> None:
+        super().__init__(traits, design, len(envs))
+        self._envs, space = envs, envs[0].action_space
         self._numbers = action_numbers(space)
         # Our number for each of the env's actions, from its first.
         self._ours = [self._numbers.index(space.start + index) for index in range(space.n)]
@@ -39,14 +39,14 @@ class GymEpisodes(Episodes):
             self._note(row, *self._envs[row].reset(seed=seed))
 
     def _step(self, actions: Numbers) -> NDArray[np.float64]:
-        rewards = np.zeros((self.count, 1))
+        rewards = np.zeros((self.count, 1, self.weights.shape[1]))
         for row, action in enumerate(actions.tolist()):
             if action != SKIP:
                 seen, reward, terminated, truncated, info = self._envs[row].step(
                     self._numbers[action]
                 )
                 self.status[row] = ENDED if terminated else TRUNCATED if truncated else PLAYING
-                rewards[row] = np.ravel(reward) @ self._weights
+                rewards[row] = np.ravel(reward)
                 self._note(row, seen, info)
         return rewards
 

@@ -15,7 +15,7 @@ class Symmetries:
 
     def __init__(self, game: Game | None, design: Design) -> None:
         is_one_array = len(design.parts) == design.frames == 1 and design.parts[0].kind != IMAGE
-        symmetries = game.symmetries() if game and is_one_array else []
+        symmetries = game.symmetries() if game and is_one_array and not design.any_weights else []
         self._count = len(symmetries)
         self._cells = np.array([each.cells for each in symmetries])
         self._actions = np.array([each.actions for each in symmetries])

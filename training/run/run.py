@@ -108,7 +108,6 @@ class Run:
             algorithm=name,
             game=trainer.environment.name,
             settings=_as_stored(trainer.environment.settings),
-            moves_per_second=trainer.environment.traits.moves_per_second,
             ticks_per_move=trainer.environment.traits.ticks_per_move,
             design=trainer.network.design,
             search=trainer.search,

@@ -1,7 +1,8 @@
 """The settings of a run that learns from self-play."""
 
-import math
 from dataclasses import dataclass
+
+import numpy as np
 
 from ...envs import UsageError
 from ...envs.core.errors import check_bool, check_float, check_int
@@ -11,6 +12,7 @@ from ...planners.networks.factories import Factory, bounds_of, name_of
 from ...planners.networks.inputs import Reader
 from ...planners.search.batch import SearchSettings
 from ..playing.environments import Environment
+from .any_weights import AnyWeights, largest_weights
 
 _BINS = 61
 
@@ -38,6 +40,8 @@ class Recipe:
     """Value targets add up so many rewards, then the search's value."""
     unroll: int = 3
     discount: float = 1.0
+    any_weights: AnyWeights = False
+    """Whether MuZero learns each objective, and to play by any weights of them; or by which."""
     entropy: float = 0.1
     """The actor-critic's bonus for it, in units of `value_limit`."""
     # The search in self-play:
@@ -85,6 +89,10 @@ class Recipe:
         for name in ("weight_decay", "priority", "wander"):
             check_float(name, getattr(self, name), 0, 1)
         check_bool("convolutional", self.convolutional)
+        if not isinstance(self.any_weights, bool | dict):
+            raise UsageError(
+                f"any_weights is true, or a mapping such as [coins=1]; not {self.any_weights!r}"
+            )
         if self.value_limit is not None:
             check_float("value_limit", self.value_limit, LEAST_LIMIT, MOST_LIMIT)
         if not isinstance(self.opponent, str):
@@ -101,13 +109,16 @@ class Recipe:
 
     def design(self, environment: Environment, factory: Factory | None = None) -> Design:
         """Of an untrained network: ours, or the one that `factory` makes."""
-        traits, bound = environment.traits, return_bound(environment)
+        traits, bound = environment.traits, self.return_bound(environment)
+        players = 1 if traits.simultaneous else traits.players
         limit = self.value_limit or (bound if LEAST_LIMIT <= bound <= MOST_LIMIT else LEAST_LIMIT)
         return Design(
             parts=Reader(traits.observation_space, raw=factory is not None).parts,
             actions=traits.actions,
-            players=1 if traits.simultaneous else traits.players,
-            weights=tuple(traits.weight_vector().tolist()),
+            players=players,
+            by_player=players > 2 or (players == 2 and not traits.zero_sum),
+            any_weights=bool(self.any_weights),
+            weights=tuple(largest_weights(traits, self.any_weights).tolist()),
             value_limit=limit,
             bins=0 if limit >= bound >= 1 else _BINS,
             discount=self.discount,
@@ -122,8 +133,8 @@ class Recipe:
             bounds=() if factory is None else bounds_of(traits.observation_space),
         )
 
-
-def return_bound(environment: Environment) -> float:
-    """The greatest return, up or down, that the game declares; infinite if it doesn't."""
-    traits = environment.traits
-    return max(map(math.fabs, traits.return_bounds(traits.weight_vector())))
+    def return_bound(self, environment: Environment) -> float:
+        """The greatest return to predict, up or down; infinite if the game declares none."""
+        weights = largest_weights(environment.traits, self.any_weights)
+        predicted = np.diag(weights) if self.any_weights else [weights]
+        return max(abs(end) for each in predicted for end in environment.traits.return_bounds(each))

@@ -22,8 +22,6 @@ Rows: TypeAlias = NDArray[np.int64]
 
 MOVE = np.dtype(
     [
-        ("reward", np.float32),  # the mover's, like the value
-        ("value", np.float32),  # by the search
         ("action", np.int32),
         ("previous", np.int32),  # turns since the same player's last row of the episode, or 0
         ("player", np.int8),
@@ -39,16 +37,26 @@ class Experience(NamedTuple):
     """Arrays of one length."""
 
     moves: NDArray[np.void]
+    rewards: NDArray[np.float32]
+    """Tables by player and objective, from the mover's seat on, like the search's `values`."""
+    values: NDArray[np.float32]
     masks: NDArray[np.int8]
     policies: NDArray[np.float32]
     observations: Arrays
 
     def columns(self) -> list[NDArray[Any]]:
-        return [self.moves, self.masks, self.policies, *self.observations]
+        return [
+            self.moves,
+            self.rewards,
+            self.values,
+            self.masks,
+            self.policies,
+            *self.observations,
+        ]
 
     @classmethod
     def of(cls, columns: list[NDArray[Any]]) -> "Experience":
-        return cls(columns[0], columns[1], columns[2], columns[3:])
+        return cls._make([*columns[:5], columns[5:]])
 
 
 class Window(NamedTuple):
@@ -94,6 +102,9 @@ class Replay:
     def moves(self, rows: Rows) -> NDArray[np.void]:
         return self.held.moves[rows % self.capacity]
 
+    def rewards(self, rows: Rows) -> NDArray[np.float32]:
+        return self.held.rewards[rows % self.capacity]
+
     def masks(self, rows: Rows) -> NDArray[np.int8]:
         return self.held.masks[rows % self.capacity]
 
@@ -136,15 +147,14 @@ class Replay:
         return Window(rows, is_real, np.logical_or.accumulate(is_real & (status == ENDED), axis=1))
 
     def returns(self, rows: Rows, n_steps: int, discount: float) -> NDArray[np.float32]:
-        """The n-step return of each row's mover."""
-        returns, flat = np.zeros(rows.size, np.float32), np.ascontiguousarray(rows).ravel()
-        _returns_kernel()(
-            self.held.moves, self.games, self.end, flat, n_steps, float(discount), returns
-        )
-        return returns.reshape(rows.shape)
+        """The n-step returns, as a table for each row."""
+        held, flat = self.held, np.ascontiguousarray(rows).ravel()
+        returns = np.zeros((rows.size, *held.values.shape[1:]), np.float32)
+        _returns_kernel()(*held[:3], self.games, self.end, flat, n_steps, float(discount), returns)
+        return returns.reshape(*rows.shape, *returns.shape[1:])
 
     def largest_reward(self) -> float:
-        return float(np.abs(self.held.moves["reward"][: self.end]).max())
+        return float(np.abs(self.held.rewards[: self.end]).max())
 
     def due_for_reanalysis(self, count: int) -> Rows:
         """The next rows of a sweep that runs from the newest rows back, and starts over."""
@@ -157,7 +167,7 @@ class Replay:
 
     def revise(self, rows: Rows, policies: NDArray[Any], values: NDArray[Any]) -> None:
         self.held.policies[rows % self.capacity] = policies
-        self.held.moves["value"][rows % self.capacity] = values
+        self.held.values[rows % self.capacity] = values
 
     def state(self) -> Tensors:
         columns = {name: column[: self.end] for name, column in self._named_columns().items()}
@@ -166,13 +176,15 @@ class Replay:
     def restore(self, state: Tensors) -> None:
         self.end, self._reanalysed_to = state["counters"].tolist()
         for name, column in self._named_columns().items():
-            column[: self.end] = state[name]
+            column[: self.end] = state[name].reshape(-1, *column.shape[1:])
 
     def _named_columns(self) -> Tensors:
         held = self.held
         return {
             **{name: held.moves[name] for name in MOVE.names or ()},
             **{f"observations.{index}": part for index, part in enumerate(held.observations)},
+            "reward": held.rewards,
+            "value": held.values,
             "masks": held.masks,
             "policies": held.policies,
             "errors": self.errors,
@@ -180,27 +192,39 @@ class Replay:
 
 
 def _n_step_returns(
-    moves: Any, games: int, end: int, rows: Rows, n_steps: int, discount: float, returns: Any
+    moves: Any,
+    rewards: Any,
+    values: Any,
+    games: int,
+    end: int,
+    rows: Rows,
+    n_steps: int,
+    discount: float,
+    returns: Any,
 ) -> None:
     """The sum stops early at a random move, since what follows says nothing of the policy."""
+    seats, objectives = returns.shape[1:]
     for index in range(len(rows)):
         row = rows[index]
-        player, total, scale = moves[row % len(moves)]["player"], 0.0, 1.0
+        player, scale = moves[row % len(moves)]["player"], 1.0
         for step in range(n_steps + 1):
-            move = moves[row % len(moves)]
+            place, move = row % len(moves), moves[row % len(moves)]
             if move["status"] == ENDED:
                 break
-            share = scale if move["player"] == player else -scale
             row += games
-            if step == n_steps or move["is_random"] or move["status"] != PLAYING or row >= end:
-                total += share * move["value"]
+            stops = step == n_steps or move["is_random"] or move["status"] != PLAYING or row >= end
+            gains = values if stops else rewards
+            share = -scale if seats == 1 and move["player"] != player else scale
+            for seat in range(seats):
+                column = (seat + player - move["player"]) % seats
+                for objective in range(objectives):
+                    returns[index, seat, objective] += share * gains[place, column, objective]
+            if stops:
                 break
-            total += share * move["reward"]
             scale *= discount
-        returns[index] = total
 
 
 @functools.cache
 def _returns_kernel() -> Callable[..., None]:
-    examples = np.zeros(2, MOVE), 0, 0, np.zeros(2, np.int64), 0, 0.0, np.zeros(2, np.float32)
-    return specialise_plain(_n_step_returns, *examples)
+    moves, rows, tables = np.zeros(2, MOVE), np.zeros(2, np.int64), np.zeros((2, 2, 2), np.float32)
+    return specialise_plain(_n_step_returns, moves, tables, tables, 0, 0, rows, 0, 0.0, tables)

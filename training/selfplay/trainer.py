@@ -26,9 +26,9 @@ from ..learning.trainer import Trainer
 from ..playing.episodes import OpenGame, new_games, rows_per_game
 from .evaluation import grade
 from .learner import Learner, Roots
-from .recipe import Recipe, return_bound
-from .replay import MOVE, Experience, Replay, Rows
-from .worker import SelfPlay, SelfPlayResult, SelfPlayTask, draw_seeds
+from .recipe import Recipe
+from .replay import Experience, Replay, Rows
+from .worker import SelfPlay, SelfPlayResult, SelfPlayTask, blank_experience, draw_seeds
 
 _START, _PLAY, _LEARN = range(3)
 _PLAYING_SIMULATIONS = 50
@@ -119,7 +119,7 @@ class ReplayTrainer(Trainer):
         one_game, games = new_games(self.environment.traits, [0]), len(self._games)
         with contextlib.closing(self.environment.episodes(design, one_game)) as episodes:
             turn = episodes.look(np.arange(1))
-        row = [np.zeros(1, MOVE), turn.masks, turn.masks.astype(np.float32), *turn.observations]
+        row = [each[:1] for each in blank_experience(design, turn).columns()]
         rows = games * recipe.moves
         example = Experience.of([np.broadcast_to(each, (rows, *each.shape[1:])) for each in row])
         return Replay(example, games=games, rows=recipe.replay, most_bytes=1e6 * recipe.replay_mb)
@@ -174,7 +174,7 @@ class ReplayTrainer(Trainer):
     def _make_room_for_targets(self, rows: Rows) -> None:
         """Raise the value limit ahead of the targets, though never past what a return can be."""
         recipe, limit = self.recipe, self.network.design.value_limit
-        if limit >= (most := min(return_bound(self.environment), MOST_LIMIT)):
+        if limit >= (most := min(recipe.return_bound(self.environment), MOST_LIMIT)):
             return
         reward = self.replay.largest_reward()
         if recipe.discount < 1:

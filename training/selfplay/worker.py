@@ -4,6 +4,7 @@ A task names its games by their seeds and the actions so far, so that any worker
 and a lost worker or a resumed run loses no game. A worker that has them at hand just plays on.
 """
 
+import functools
 import itertools
 from typing import Any, NamedTuple
 
@@ -16,7 +17,9 @@ from ...planners.networks.factories import Factory, new_network
 from ...planners.networks.inputs import Arrays, as_batch
 from ...planners.networks.runtime import torch_threads, worker_device
 from ...planners.search.batch import at_temperature
+from ...planners.search.findings import Findings
 from ..playing.episodes import ENDED, PLAYING, Episodes, Numbers, OpenGame, Turn, play
+from .any_weights import draw_weights
 from .learner import Actor, Learner, Roots
 from .replay import MOVE, Experience
 
@@ -78,7 +81,9 @@ class SelfPlay:
         if episodes is None or episodes.open_games() != task.games:
             if episodes is not None:
                 episodes.close()
-            episodes = self._learner.environment.episodes(task.design, task.games)
+            environment, setting = self._learner.environment, self._learner.recipe.any_weights
+            draw = functools.partial(draw_weights, environment.traits, setting) if setting else None
+            episodes = environment.episodes(task.design, task.games, draw)
             self._episodes[task.group] = episodes
         return episodes
 
@@ -105,22 +110,17 @@ class SelfPlay:
 
         played = itertools.islice(play(episodes, choose, new_seeds), self._learner.recipe.moves)
         for turn, rewards in played:
-            turns[-1].moves["reward"] = rewards[turn.rows, turn.players]
+            turns[-1].rewards[:] = _as_predicted(self._network.design, rewards, turn.players)
         return Experience.of(as_batch([each.columns() for each in turns])), finished
 
     def _choose(self, episodes: Episodes, turn: Turn, random: np.random.Generator) -> Experience:
-        recipe, count = self._learner.recipe, episodes.count
-        moves, policies = np.zeros(count, MOVE), np.zeros(turn.masks.shape, np.float32)
-        moves["player"], moves["status"], moves["previous"] = (
-            turn.players,
-            turn.status,
-            turn.previous,
-        )
+        recipe, design, count = self._learner.recipe, self._network.design, episodes.count
+        moves, _, values, _, policies, _ = experience = blank_experience(design, turn)
         # The rules stop at a time limit, so there a search by them gives way to the network.
         is_searched = turn.status == PLAYING if self._learner.needs_rules else turn.status != ENDED
         if is_searched.any():
             found = self._actor(count)(Roots.of(episodes, turn.only(is_searched)), random)
-            policies[is_searched], moves["value"][is_searched] = found.policies, found.values
+            policies[is_searched], values[is_searched] = found.policies, _returns_in(design, found)
             moves["action"][is_searched] = (
                 at_temperature(found.policies, recipe.temperature, random)
                 if recipe.root == "puct"
@@ -128,12 +128,13 @@ class SelfPlay:
             )
         if (is_valued := ~is_searched & (turn.status != ENDED)).any():
             last = turn.only(is_valued)
-            moves["value"][is_valued] = self._network.evaluate(last.frames, last.masks)[1]
+            _, guesses = self._network.evaluate(last.frames, last.masks)
+            values[is_valued] = guesses.reshape(-1, *design.returns_shape)
         in_opening = episodes.lengths < np.array(episodes.seeds) % (recipe.openings + 1)
         moves["is_random"] = wanders = (random.random(count) < recipe.wander) | in_opening
         any_legal = (random.random(turn.masks.shape) + turn.masks).argmax(axis=1)
         moves["action"][wanders] = any_legal[wanders]
-        return Experience(moves, turn.masks, policies, turn.observations)
+        return experience
 
     def _reanalyse(self, roots: Roots, random: np.random.Generator) -> Arrays:
         found: list[tuple[NDArray[Any], NDArray[Any]]] = []
@@ -141,8 +142,31 @@ class SelfPlay:
             rows = slice(start, start + _REANALYSIS_BATCH)
             some = Roots([part[rows] for part in roots.observations], roots.masks[rows])
             findings = self._actor(_REANALYSIS_BATCH)(some, random)
-            found.append((findings.policies, findings.values))
+            found.append((findings.policies, _returns_in(self._network.design, findings)))
         return [np.concatenate(column) for column in zip(*found, strict=True)]
+
+
+def blank_experience(design: Design, turn: Turn) -> Experience:
+    """With what the turn shows, and nothing chosen yet."""
+    moves, tables = np.zeros(len(turn.rows), MOVE), (len(turn.rows), *design.returns_shape)
+    moves["player"], moves["status"], moves["previous"] = turn.players, turn.status, turn.previous
+    rewards, values = np.zeros((2, *tables), np.float32)
+    policies = np.zeros(turn.masks.shape, np.float32)
+    return Experience(moves, rewards, values, turn.masks, policies, turn.observations)
+
+
+def _as_predicted(design: Design, rewards: NDArray[Any], movers: Numbers) -> NDArray[Any]:
+    """From the game's rewards by row, player and objective to the network's tables."""
+    seats = (movers[:, np.newaxis] + np.arange(design.returns_shape[0])) % rewards.shape[1]
+    tables: NDArray[Any] = np.take_along_axis(rewards, seats[..., np.newaxis], 1) * design.weights
+    return tables[..., design.objectives] if design.any_weights else tables.sum(2, keepdims=True)
+
+
+def _returns_in(design: Design, findings: Findings) -> Any:
+    players, objectives = design.returns_shape
+    if players == 1 and not design.any_weights:
+        return findings.values[:, np.newaxis, np.newaxis]
+    return findings.returns[:, :players, -objectives:]
 
 
 def draw_seeds(count: int, random: np.random.Generator) -> list[int]:

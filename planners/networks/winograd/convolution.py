@@ -13,8 +13,8 @@ from ....envs.compiling import specialise_plain
 from ....envs.compiling.vectors import LANES, Floats
 from .kernel import ADDED, GATED, PLAIN, POINTS, TILES, Work, convolve, filter_gradient, set_filters
 
-# On a smaller board the tiles overhang too much, and torch's kernel can use more threads than one.
-_LEAST_SIDE, _MOST_THREADS = 7, 2
+# By benchmarks/convolutions.py. A small board takes too little time to be worth compiling for.
+_LEAST_SIDE, _SIDE_FOR_ANY_WIDTH, _MOST_PLANES = 7, 9, 128
 # Eight running sums keep the multipliers busy, but only AVX-512 has the registers for them.
 _HAS_WIDE_REGISTERS = torch.backends.cpu.get_cpu_capability() == "AVX512"
 _FILTER_POINTS = np.array([[3, 0, 0], [-3, -3, -3], [-1, 1, -1], [1, 2, 4], [0, 0, 6]]) / 6
@@ -62,8 +62,9 @@ class Convolution(nn.Conv2d):
             and planes.is_cpu
             and planes.dtype == self.weight.dtype == torch.float32
             and planes.shape[3:] == (self.in_channels,)
-            and min(planes.shape[1:3]) >= _LEAST_SIDE
-            and torch.get_num_threads() <= _MOST_THREADS
+            and (side := min(planes.shape[1:3])) >= _LEAST_SIDE
+            and (side >= _SIDE_FOR_ANY_WIDTH or self.out_channels <= _MOST_PLANES)
+            and torch.get_num_threads() == 1  # it uses no more, and torch's kernel does
             and not numba.config.DISABLE_JIT
         )
 

@@ -10,8 +10,9 @@ from torch import Tensor
 
 from ....envs import CHANCE, NOBODY
 from ...networks.inputs import Arrays
-from ...networks.muzero import GAME_OVER, OTHER_PLAYER, SAME_PLAYER, MuZeroModel
+from ...networks.muzero import MuZeroModel
 from ...networks.network import legal_priors
+from ...networks.returns import seen_from_earlier_seat
 from ..tree.storage import Tree
 from ..walk import Shape
 from ..waves import Leaves
@@ -25,15 +26,20 @@ _RAREST_OUTCOME = 0.01
 class Sight(NamedTuple):
     observations: Arrays
     masks: NDArray[Any]
+    factor: float = 1.0
+    """For a network that is told the weights: what they were divided by for that."""
 
 
 class LearnedModel(Model):
     def __init__(self, network: MuZeroModel) -> None:
         self.network, design = network, network.design
         self.actions, self.choices = design.actions, max(design.actions, design.outcomes)
-        self.shape, self.discount = Shape(design.players, 1), design.discount
+        # A search's first objective is the weighted sum. Any others only go along, to be reported.
+        self.weights = (1.0, *[0.0] * len(design.objectives))
+        self.shape, self.discount = Shape(design.players, len(self.weights)), design.discount
+        self.zero_sum = not design.by_player
         self.node_bytes = 4 * math.prod(network.latent_shape)
-        self._signs = 1.0 - 2 * (np.arange(design.players) != np.arange(design.players)[:, None])
+        self._root_weights = np.zeros((0, 0))
 
     def attach(self, tree: Tree, leaves: Leaves) -> None:
         super().attach(tree, leaves)
@@ -47,7 +53,9 @@ class LearnedModel(Model):
         latents = self._latents[rows] = network.encode(roots.observations)
         policy, _, value = network.predict(latents)
         self._sides[rows] = 0
-        self.leaves.values[rows, :, 0] = self._by_player(value, self._sides[rows])
+        if network.design.any_weights:
+            self._root_weights = roots.factor * roots.observations[-1][:, : len(self.weights) - 1]
+        self.leaves.values[rows] = self._by_player(value, self._sides[rows], rows)
         self._write_priors(rows, legal_priors(policy, network.tensor(roots.masks)))
 
     @torch.inference_mode()
@@ -69,14 +77,12 @@ class LearnedModel(Model):
         policy, legal, value = network.predict(step.latents)
         self._keep(nodes, rows, step.latents)
         actors, turn = self._sides[parents], _array(step.turn.softmax(dim=1))
-        sides = actors
-        if self.shape.player_count == 2:
-            sides = actors ^ (turn[:, OTHER_PLAYER] > turn[:, SAME_PLAYER])
+        sides = (actors + turn[:, :-1].argmax(axis=1)) % self.shape.player_count
         self._sides[nodes][rows] = sides
-        is_over = turn[:, GAME_OVER] > _SURELY_OVER
+        is_over = turn[:, -1] > _SURELY_OVER
         leaves.movers[rows] = np.where(is_over, NOBODY, sides)
-        leaves.rewards[rows, :, 0] = self._by_player(step.reward, actors)
-        leaves.values[rows, :, 0] = self._by_player(value, sides) * ~is_over[:, None]
+        leaves.rewards[rows] = self._by_player(step.reward, actors, rows)
+        leaves.values[rows] = self._by_player(value, sides, rows) * ~is_over[:, None, None]
         likely = legal >= legal.amax(dim=1, keepdim=True).clamp_(max=0)
         self._write_priors(rows, legal_priors(policy, likely))
 
@@ -87,14 +93,21 @@ class LearnedModel(Model):
         self._keep(nodes, rows, afterstates)
         actors = self._sides[nodes][rows] = self._sides[parents]
         leaves.movers[rows], leaves.rewards[rows] = CHANCE, 0
-        leaves.values[rows, :, 0] = self._by_player(chance.value, actors)
+        leaves.values[rows] = self._by_player(chance.value, actors, rows)
         odds = chance.outcomes.softmax(dim=1)
         self._write_priors(rows, odds * (odds >= min(_RAREST_OUTCOME, 0.5 / odds.shape[1])))
 
-    def _by_player(self, logits: Tensor, sides: NDArray[Any]) -> NDArray[Any]:
-        """From the gain of each row's side."""
-        gains: NDArray[Any] = _array(self.network.bins.mean(logits))[:, None] * self._signs[sides]
-        return gains
+    def _by_player(self, logits: Tensor, sides: NDArray[Any], rows: Any) -> NDArray[Any]:
+        """From the seat of each row's side to that of the root's mover."""
+        tables = _array(self.network.bins.mean(logits))
+        if self.shape.player_count > 1:
+            tables = seen_from_earlier_seat(tables, sides)
+        if tables.shape[1] < self.shape.player_count:
+            tables = np.concatenate([tables, -tables], axis=1)
+        if self.shape.objective_count > 1:
+            weights = self._root_weights[self.leaves.roots[rows], :, np.newaxis]
+            tables = np.concatenate([tables @ weights, tables], axis=2)
+        return tables
 
     def _keep(self, nodes: slice, rows: Any, latents: Tensor) -> None:
         chosen = rows if isinstance(rows, slice) else self.network.tensor(rows)
