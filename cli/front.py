@@ -14,7 +14,7 @@ from .output import note, print_json, print_table, say
 
 def front(
     game: GameSpec,
-    agent: AgentSpec = "pareto",
+    agent: AgentSpec = "pareto:simulations=20000",
     seed: Seed = 0,
     reference: Annotated[
         str | None, typer.Option(help="The corner of the hypervolume, as in 0,-25.")

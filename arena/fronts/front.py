@@ -134,7 +134,7 @@ class Front:
 
 def pareto_front(
     game: str | Game,
-    agent: str | Agent = "pareto",
+    agent: str | Agent = "pareto:simulations=20000",
     *,
     seed: int = 0,
     reference: Sequence[float] | None = None,

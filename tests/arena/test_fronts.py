@@ -83,3 +83,10 @@ def test_any_number_of_objectives_is_drawn(objectives):
 def test_mistakes_are_named(game, agent, options, message):
     with pytest.raises(UsageError, match=message):
         pareto_front(game, agent, **options)
+
+
+def test_the_deep_sea_treasure_has_its_published_hypervolume():
+    pytest.importorskip("mo_gymnasium")
+    front = pareto_front("gym:deep-sea-treasure-concave-v0", reference=[0, -25])
+    assert (len(front.points), front.hypervolume) == (10, 1155)
+    assert len(front.record(9).history) == -front.points[9, 1] == 19
