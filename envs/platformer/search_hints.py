@@ -8,7 +8,7 @@ from typing import Any
 from ..core.game import Actions, Probabilities, Rewards
 from ..core.randomness import Rng, random_below
 from .actions import ACTION_COUNT, JUMP, LEFT, RIGHT, RUN, direction_of
-from .heading import NO_STOP, head_alone, head_in_company, next_prize
+from .heading import NO_STOP, next_prize, ticks_alone, ticks_in_company, way_alone, way_in_company
 from .itinerary import EVEN_ODDS_TICKS
 from .level import Level
 from .objectives import DISTANCE, STATUS, TIME_LEFT
@@ -39,28 +39,28 @@ def search_defaults(frame_skip: int) -> dict[str, Any]:
 def _way_on(game: Any, solid: Any, world: World, seat: int) -> tuple[int, bool]:
     """The way to run, and whether to stay on the ground."""
     if solid.ndim == 0:
-        return head_alone(game.layout, game.itinerary, world, world.players[seat])[2], False
-    return head_in_company(game.layout, game.itinerary, world, seat)[2:]
+        return way_alone(game.itinerary, world, world.players[seat]), False
+    return way_in_company(game.layout, game.itinerary, world, seat)
 
 
 def rollout_action(game: Any, world: World, seat: int, rng: Rng) -> int:
     """Mostly a run along the itinerary, with the jump button held for a whole jump."""
     player, draw = world.players[seat], random_below(rng, 100)
-    way, stays = _way_on(game, game.solid, world, seat)
-    if draw < _WHIMS and not stays:
+    way, waits = _way_on(game, game.solid, world, seat)
+    if draw < _WHIMS and not waits:
         return random_below(rng, ACTION_COUNT)
     # A whim that lasts a few ticks can brake or turn back.
-    if draw < _WHIMS + _HABITS and direction_of(player.action) != way and not stays:
+    if draw < _WHIMS + _HABITS and direction_of(player.action) != way and not waits:
         return int(player.action)
-    return _run(player, way, random_below(rng, 100) < (5 if stays else _JUMPS))
+    return _run(player, way, player.may_jump and random_below(rng, 100) < (5 if waits else _JUMPS))
 
 
 def predicted_action(game: Any, world: World, seat: int) -> int:
     """A run along the itinerary with no luck in it, which jumps at whatever is in the way."""
-    way, stays = _way_on(game, game.solid, world, seat)
+    way, waits = _way_on(game, game.solid, world, seat)
     player = world.players[seat]
     return _run(
-        player, way, not stays and (way == 0 or _is_blocked(game.layout, world, player, way))
+        player, way, not waits and (way == 0 or _is_blocked(game.layout, world, player, way))
     )
 
 
@@ -109,7 +109,7 @@ def evaluate(game: Any, solid: Any, world: World, rewards: Rewards) -> None:
         for seat in range(len(world.players)):
             player = world.players[seat]
             if player.status == PLAYING:
-                ticks, extra, _ = head_alone(game.layout, game.itinerary, world, player)
+                ticks, extra = ticks_alone(game.layout, game.itinerary, world, player)
                 odds = _promise(game, world, seat, player.x, ticks, extra, rewards)
                 _add(game, rewards, seat, STATUS, 2 * odds - 1)
     elif game.is_team:
@@ -157,7 +157,7 @@ def _evaluate_team(game: Any, world: World, rewards: Rewards) -> None:
     """By the mean of the players, so that each one's progress shows."""
     count, x, ticks, extra = len(world.players), 0.0, 0.0, 0.0
     for seat in range(count):
-        own_ticks, own_extra, _, _ = head_in_company(game.layout, game.itinerary, world, seat)
+        own_ticks, own_extra = ticks_in_company(game.layout, game.itinerary, world, seat)
         x += world.players[seat].x / count
         ticks += own_ticks / count
         extra += own_extra / count
@@ -172,7 +172,7 @@ def _evaluate_race(game: Any, world: World, rewards: Rewards) -> None:
     for seat in range(count):
         own, rival = 0.0, float(FAR)
         for other in range(count):
-            ticks, extra, _, _ = head_in_company(game.layout, game.itinerary, world, other)
+            ticks, extra = ticks_in_company(game.layout, game.itinerary, world, other)
             if other == seat:
                 own = ticks
                 _promise(game, world, seat, world.players[seat].x, ticks, extra, rewards)

@@ -74,7 +74,7 @@ def test_a_bounce_off_a_head_goes_higher_than_a_jump_from_it():
     def peak(ticks_before_jumping):
         run, rider, _ = placed("M", at=((100, FLOOR - 30), 100))
         run.hold(WAIT, ticks_before_jumping)
-        return FLOOR - min(float(rider.y) for _ in range(25) if run.hold((JUMP, WAIT)))
+        return FLOOR - min(float(rider.y) for _ in range(14) if run.hold((JUMP, WAIT)))
 
     assert peak(0) > peak(10) > 5 * 16
 
