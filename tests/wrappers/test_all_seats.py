@@ -10,7 +10,6 @@ from sb3_contrib.common.maskable.utils import get_action_masks
 from seat_games import SHORT_PLATFORMER, Picks, Purses, PythonPurses, assert_same, legal_actions
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecMonitor
-from torchrl.envs import PettingZooWrapper, check_env_specs
 
 from planzoo.envs import GameEnv, ParallelGameEnv, UsageError
 from planzoo.planners import SB3Agent
@@ -199,8 +198,9 @@ def test_supersuits_recipe_for_sb3(play):
     ],
 )
 def test_torchrls_wrapper(kind, name, settings):
+    torchrl = pytest.importorskip("torchrl.envs")  # which needs a newer PyTorch than we do
     inner = pettingzoo.make(kind, f"planzoo/{name}-v0", **settings)
-    env = PettingZooWrapper(inner, return_state=True, use_mask=True, seed=0)
-    check_env_specs(env)
+    env = torchrl.PettingZooWrapper(inner, return_state=True, use_mask=True, seed=0)
+    torchrl.check_env_specs(env)
     steps = env.rollout(100)
     assert steps["next", "done"][-1] and steps["state"].shape[1:] == inner.state_space.shape
