@@ -25,6 +25,8 @@ from ..envs.core.referee import referee_of
 from ..envs.drawing.renderer import RENDER_MODES
 from .opponents import Opponent, Opponents
 
+_CHANGEABLE = ("opponent", "seat", "on_illegal", "max_cycles", "sticky_actions")
+
 
 class SeatEnv(Host, gymnasium.Env[Any, Any]):
     """A Gymnasium env of a game's spec. A step is the learner's move and all up to its next one.
@@ -103,6 +105,10 @@ class SeatEnv(Host, gymnasium.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """`options` hold a `position` to start from, or the game's settings for this episode."""
+        for wrapper in calling_wrappers("reset"):
+            if type(wrapper).__name__ == "Monitor":  # SB3's `set_attr` assigns to this
+                for name in vars(wrapper).keys() & {*self._settings, *_CHANGEABLE}:
+                    setattr(self, name, vars(wrapper).pop(name))
         self._take_assigned_settings()
         source = self._read_options(options)
         gymnasium.Env.reset(self, seed=(seed := check_seed(seed)))

@@ -50,6 +50,7 @@ class Host:
 
     episode: Episode = SetByReset()  # type: ignore[assignment]
     vector_reward: Any = Keyword()
+    compact_observations: Any = Keyword()
     on_illegal: Any = Keyword(lambda _, value: check_on_illegal(value))
     max_cycles: Any = Keyword(lambda _, value: check_limit("max_cycles", value))
 
@@ -73,6 +74,7 @@ class Host:
             "render_fps": self.game.traits.moves_per_second,
             "is_parallelizable": self.game.traits.simultaneous,
         }
+        self.compact_observations = compact_observations
         self._format = ObservationFormat(self.game, compact_observations)
         self.episode_log: EpisodeLog | None = None
         self._start: Position | None = None

@@ -69,7 +69,7 @@ def layers_of(env: Any) -> list[Any]:
 def behind(layers: Sequence[Any], position: Position, searches: bool) -> Position:
     """`position` as it is paid behind `layers`: wrappers from the outside in, then their env."""
     *wrappers, env = layers
-    if searches and getattr(env, "sticky_actions", 0):
+    if searches and getattr(env, "sticky_actions", False):
         raise UsageError(
             "a planner searches the game itself, and sticky_actions changes the actions; to plan "
             "as if it didn't, pass the env's position()"
@@ -98,9 +98,9 @@ def calling_wrappers(*methods: str) -> list[gymnasium.Wrapper[Any, Any, Any, Any
 
     Gymnasium gives an env no other way to know them.
     """
-    frame = sys._getframe(2)  # the caller of the function that asks
+    frame = sys._getframe(1).f_back  # the caller of the function that asks
     callers: dict[int, gymnasium.Wrapper[Any, Any, Any, Any]] = {}
-    while frame.f_code.co_name in methods and frame.f_back:
+    while frame is not None and frame.f_code.co_name in methods:
         if isinstance(caller := frame.f_locals.get("self"), gymnasium.Wrapper):
             callers[id(caller)] = caller
         frame = frame.f_back

@@ -10,6 +10,7 @@ import pytest
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import FrameStackObservation
 from seat_games import SHORT_PLATFORMER, Picks, assert_same, legal_actions
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from planzoo.envs import GameEnv, ParallelGameEnv, UsageError, position_of
@@ -129,6 +130,14 @@ def test_sb3s_members_answer_as_they_do_for_single_envs():
         stories.append(story)
     assert_same(*stories)
     assert stories[0][3][::2] == [(4, 3), (6, 8)]
+
+
+def test_sb3s_set_attr_reaches_the_env_behind_its_monitor():
+    envs = make_vec_env(partial(SeatEnv, "platformer", **SHORT_PLATFORMER), 2)
+    envs.set_attr("difficulty", 8, indices=1)
+    envs.reset()
+    assert [each.game.difficulty for each in envs.env_method("position")] == [3, 8]
+    assert envs.get_attr("difficulty") == [3, 8]
 
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
