@@ -4,7 +4,7 @@ import functools
 import math
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any, ClassVar, Self, TypeVar, cast
@@ -18,6 +18,7 @@ from ..envs.core.errors import check_seed
 from ..envs.positions import plan_on
 from .bound import BoundAgent
 from .display import plan_html
+from .many import ManyPositions
 from .search_node import SearchNode
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -111,6 +112,9 @@ class Agent(ABC):
         for name in ("reset", "lines", "search_tree"):
             if isinstance(method := vars(cls).get(name), FunctionType):
                 setattr(cls, name, in_turn(method))
+        if vars(cls).keys() & {"choose", "plan", "act"} and "act_in_all" not in vars(cls):
+            # A parent's quick way would go round the new method.
+            cls.act_in_all = Agent.act_in_all  # type: ignore[method-assign]
 
     def __init__(self, *, seed: int | None = None) -> None:
         self.random = np.random.default_rng(check_seed(seed))
@@ -149,6 +153,10 @@ class Agent(ABC):
 
     def act(self, env: Any) -> int:
         return self.plan(env).action
+
+    def act_in_all(self, many: ManyPositions) -> Sequence[int]:
+        """An action in each game. An agent overrides this if it has a quicker way."""
+        return [self.act(position) for position in many.positions()]
 
     def bind(self, env: Any) -> BoundAgent:
         """This agent as a policy for `env`, for Stable-Baselines3's `evaluate_policy`."""

@@ -10,6 +10,7 @@ from ..envs import Game, Position, UsageError
 from ..envs.adapters.batch import Batch
 from ..envs.adapters.batch_kernels import Numbers
 from ..planners import Agent, RandomAgent, make_agent
+from ..planners.many import ManyPositions
 
 Opponent: TypeAlias = str | Agent | Sequence[str | Agent] | None
 
@@ -65,13 +66,15 @@ class Opponents:
         return self._checked(member, action, position.action_mask)
 
     def answer(self, member: int, batch: Batch, rows: Numbers) -> Sequence[int]:
-        agent = self.agents[member]
-        if not isinstance(agent, ActsOnObservations):
-            return [self.act(member, batch.position(row)) for row in rows.tolist()]
-        masks = batch.columns.masks[:, 0]
-        actions = agent.act_on(batch.observe(rows, as_chooser=True), masks[rows])
-        pairs = zip(actions, rows.tolist(), strict=True)
-        return [self._checked(member, action, masks[row]) for action, row in pairs]
+        agent, masks = self.agents[member], batch.columns.masks[:, 0][rows]
+        if isinstance(agent, ActsOnObservations):
+            actions = agent.act_on(batch.observe(rows, as_chooser=True), masks)
+        elif all(batch.games[row] is batch.game for row in rows.tolist()):
+            actions = agent.act_in_all(_positions_in(batch, rows))
+        else:
+            actions = [agent.act(batch.position(row)) for row in rows.tolist()]
+        pairs = zip(actions, masks, strict=True)
+        return [self._checked(member, action, mask) for action, mask in pairs]
 
     def close(self) -> None:
         for agent in self._own:
@@ -84,3 +87,9 @@ class Opponents:
                 "action; mend the agent, then call reset()"
             )
         return int(action)
+
+
+def _positions_in(batch: Batch, rows: Numbers) -> ManyPositions:
+    states, players = batch.columns.states, batch.columns.slots["chooser"][rows].astype(np.int64)
+    chosen = states[rows] if isinstance(states, np.ndarray) else [states[row] for row in rows]
+    return ManyPositions(batch.game, chosen, players, lambda index: batch.position(rows[index]))

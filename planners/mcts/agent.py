@@ -3,21 +3,23 @@
 import dataclasses
 import math
 import threading
+from collections.abc import Sequence
 from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...envs import Game, Position, UsageError
+from ...envs.compiling import is_compiled
 from ...envs.core.abilities import Ending, EndsByAgreement
 from ...envs.core.errors import check_float, check_int
 from ...envs.core.randomness import draw_seed
 from ...envs.core.traits import Weights
-from ..agent import Agent, Plan
+from ..agent import Agent, Plan, in_turn
 from ..budget import Budget, check_seconds
 from ..evaluators import EvaluatorSetting, new_guidance
+from ..many import ManyPositions
 from ..search.ending import advised, is_hopeless
-from ..search.plans import read_plan
 from ..search.searcher import DEFAULT_SIMULATIONS, MOST_SIMULATIONS, Blueprint, Searcher, walks_for
 from ..search.selection.simultaneous import AtOnce
 from ..search.summary import Summary, TurnsSummary
@@ -27,9 +29,11 @@ from ..search.walk import DEEPEST
 from ..search_node import SearchNode, check_tree_size
 from ..tables import TableSetting
 from .choices import check_fit, is_puzzle, tuning_for
+from .reading import Reader
 from .settings import Tuning
 
 _LONGEST_ROLLOUT_SHOWN = 60
+_MOST_FOR_ONE_CALL = 1000  # simulations; past these, Python's share of a plan is small
 
 
 class MCTS(Agent):
@@ -115,6 +119,7 @@ class MCTS(Agent):
             table=table,
         )
         self._search: Searcher | None = None
+        self._reader: Reader | None = None
         self._plan: Plan | None = None
         self._stand_in: Agent | None = None  # if it made the last plan
 
@@ -140,7 +145,7 @@ class MCTS(Agent):
             self._ending(position)  # compiles now, not inside a move's time
         assert self._search is not None
         if not self._search.weighs_by(weights):
-            self._search.weigh_by(weights)
+            self._weigh_by(weights)
         budget = Budget(self._simulations, self._seconds, stop)
         ending, self._plan = self._ending(position), None
         self._search.run(position, self.random, budget, draw_seed(self.random), known_line)
@@ -152,8 +157,38 @@ class MCTS(Agent):
         self._plan = plan
         return plan
 
+    @in_turn
+    def act_in_all(self, many: ManyPositions) -> Sequence[int]:
+        game, guidance = many.game, self._guidance
+        is_small = self._seconds is None and self._simulations <= _MOST_FOR_ONE_CALL
+        if (
+            not (is_small and is_compiled(game))
+            or guidance.calls_python
+            or guidance.table is not None
+        ):
+            return super().act_in_all(many)
+        self.check(game)
+        weights = game.traits.weight_vector(self._weights)
+        if self._search is None or self._search.game != game:
+            self._set_up(game, weights)
+        assert self._search is not None
+        if not self._search.weighs_by(weights):
+            self._weigh_by(weights)
+        tuning = self._tuning
+        if (
+            tuning.novelty
+            or tuning.is_by_turns(game)
+            or (tuning.settle and hasattr(game, "ending"))
+        ):
+            return super().act_in_all(many)
+        assert self._reader is not None
+        self._search.root = self._plan = None
+        return [*self._reader.actions(many, self._simulations, self.random).tolist()]
+
     def _set_up(self, game: Game, weights: NDArray[np.float64]) -> None:
-        self._search = self._plan = None  # frees the old tree before the new one is made
+        self._search = self._reader = self._plan = (
+            None  # frees the old tree before the new one is made
+        )
         tuning = self._tuning = self._tuning_for(game)
         walks = walks_for(game, self._guidance, self._simulations, self._threads)
         walks = 1 if tuning.novelty else walks
@@ -164,7 +199,14 @@ class MCTS(Agent):
             most_bytes=self._most_bytes,
             walks=walks,
         )
-        self._search = Searcher(game, blueprint, weights)
+        search = Searcher(game, blueprint, weights)
+        self._reader = Reader(search.simulators[0], tuning.choose_by == "value")
+        self._search = search
+
+    def _weigh_by(self, weights: NDArray[np.float64]) -> None:
+        assert self._search is not None
+        self._search.weigh_by(weights)
+        self._reader = Reader(self._search.simulators[0], self._tuning.choose_by == "value")
 
     def _tuning_for(self, game: Game) -> Tuning:
         return tuning_for(game, self._given, self._guidance)
@@ -181,8 +223,8 @@ class MCTS(Agent):
         if isinstance(selection := search.blueprint.selection, AtOnce):
             plan = selection.plan(search.tree, search.valuation, position.player, self.random)
             return dataclasses.replace(plan, simulations=simulations)
-        by_value = self._tuning.choose_by == "value"
-        plan = read_plan(search.game, search.tree, search.valuation, by_value, simulations)
+        assert self._reader is not None
+        plan = self._reader.plan(simulations)
         if self._guidance.top_k is not None:
             plan = dataclasses.replace(plan, exact=False)
         # An evaluator or a user's backup gives one number, which can't be split by objective.
@@ -249,9 +291,10 @@ class MCTS(Agent):
         """With the used part of the tree, so that a copy goes on as the original would."""
         search = self._search
         if search is None or search.root is None:
-            return vars(self) | {"_search": None}
+            return vars(self) | {"_search": None, "_reader": None}
         return vars(self) | {
-            "_search": (search.root, search.valuation.weights, used_part(search.tree))
+            "_reader": None,
+            "_search": (search.root, search.valuation.weights, used_part(search.tree)),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -8,6 +8,9 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ...envs import Game, Position, UsageError
 from ...envs.core.errors import check_float
 from ...envs.core.randomness import draw_seed
@@ -25,6 +28,7 @@ from ..search.batch import (
     Variation,
     at_temperature,
 )
+from ..search.findings import Findings
 from ..search.leaves.model import Model
 from ..search.summary import Summary
 from ..search.tree.storage import NODES
@@ -105,6 +109,7 @@ class NetworkAgent(Agent):
         self.network: Any = None
         self._game: Game | None = None
         self._search: BatchedSearch | None = None
+        self._for_many: BatchedSearch | None = None
         self._last: Searched | None = None
         self._held: tuple[Position, Plan, int] | None = None
         if checkpoint is None and network is not None:
@@ -146,9 +151,7 @@ class NetworkAgent(Agent):
         return "" if self.checkpoint is None else self.checkpoint.files[WEIGHTS]
 
     def choose(self, position: Position, stop: threading.Event) -> Plan:
-        """A network trained on longer moves, as with a frame skip, holds each action as long."""
-        trained = self.checkpoint.ticks_per_move if self.checkpoint else 1
-        moves = round(trained / position.game.traits.ticks_per_move)
+        moves = self._moves_held(position.game)
         if self._held is not None and follows(position, self._held[0]):
             earlier, plan, age = self._held
             age += position.history != earlier.history
@@ -158,6 +161,11 @@ class NetworkAgent(Agent):
         plan = self._think(position, stop)
         self._held = (position, plan, 0) if moves > 1 else None
         return plan
+
+    def _moves_held(self, game: Game) -> int:
+        """A network trained on longer moves, as with a frame skip, holds each action as long."""
+        trained = self.checkpoint.ticks_per_move if self.checkpoint else 1
+        return round(trained / game.traits.ticks_per_move)
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)
@@ -211,13 +219,8 @@ class NetworkAgent(Agent):
             self._search,
             None,
         )  # an interrupted search leaves no tree to go on from
-        if self._variation.selection != "puct" or self._variation.try_all:
-            search.walk.rng[0] = draw_seed(self.random)
-        with torch_threads(1) if self.checkpoint else contextlib.nullcontext():
-            findings = search.run(roots, 1, None, budget, moves)
-        action = int(findings.actions[0])
-        if self._temperature:
-            action = int(at_temperature(findings.policies, self._temperature, self.random)[0])
+        findings, actions = self._find(search, roots, 1, budget, moves)
+        action = int(actions[0])
         value = float(findings.action_values[0, action])
         value = float(findings.values[0]) if math.isnan(value) else value
         names = self._game.traits.objectives if self._game else ("reward",)
@@ -236,6 +239,23 @@ class NetworkAgent(Agent):
         self._last = Searched(roots[0] if isinstance(roots, list) else None, player, plan)
         return plan
 
+    def _find(
+        self,
+        search: BatchedSearch,
+        roots: Any,
+        count: int,
+        budget: Budget | None = None,
+        moves: Sequence[int] = (),
+    ) -> tuple[Findings, NDArray[np.int64]]:
+        """With the action to take at each root."""
+        if self._variation.selection != "puct" or self._variation.try_all:
+            search.walk.rng[0] = draw_seed(self.random)
+        with torch_threads(1) if self.checkpoint else contextlib.nullcontext():
+            findings = search.run(roots, count, None, budget, moves)
+        if not self._temperature:
+            return findings, findings.actions
+        return findings, at_temperature(findings.policies, self._temperature, self.random)
+
     def _load(self, checkpoint: Checkpoint, network: Any = None) -> None:
         if checkpoint.algorithm != self.name:
             raise UsageError(
@@ -245,7 +265,7 @@ class NetworkAgent(Agent):
         SearchSettings.of(checkpoint)  # so that a fault there isn't blamed on the user's settings
         self._settings = self._settings_with(checkpoint.search)
         self.network = checkpoint.network(self._device, network)
-        self.checkpoint, self._search = checkpoint, None
+        self.checkpoint, self._search, self._for_many = checkpoint, None, None
         self._held = self._last = None
 
     def _settings_with(self, trained: dict[str, Any]) -> SearchSettings:
@@ -260,7 +280,7 @@ class NetworkAgent(Agent):
 
     def __getstate__(self) -> dict[str, Any]:
         # A search holds compiled entry points, and nothing that the next plan needs.
-        return vars(self) | {"_search": None, "_last": None}
+        return vars(self) | {"_search": None, "_for_many": None, "_last": None}
 
 
 def _only(settings: Any, given: dict[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,8 @@ from ..networks.inputs import Reader
 from ..search.leaves.rules_model import RulesModel, unfit_for_rules_search
 from .agent import NetworkAgent, follows
 
+_MOST_AT_ONCE, _MOST_NODES_AT_ONCE = 256, 50_000
+
 
 class AlphaZero(NetworkAgent):
     """Searches by the rules, with a network's policy as the prior and its value at the leaves.

@@ -83,7 +83,8 @@ class Simulator:
         hides_others = game.hides_choices and not valuation.by_turns
         logs = selection.reads_log or adviser is not None
         options = Options(method.ordered, method.determinises, hides_others, logs)
-        self.rules, walk = Rules(game, self.walk, options), Pinned(self.walk)
+        self.rules = Rules(game, self.walk, options)
+        self.pinned = walk = Pinned(self.walk)
         self._parts = self._games_parts(walk, method, table, adviser)
         with compiling(selection.rule):
             selector = selection.attach(walk, self.rules)
@@ -110,11 +111,10 @@ class Simulator:
             solves=method.solves,
             waits=adviser is not None and adviser.lanes > 1,
         )
-        simulations = part(simulate, parts, walk, self._parts, learners)
+        self.simulations = part(simulate, parts, walk, self._parts, learners)
         # Python parts would only take the GIL back at every call.
-        is_native = is_compiled(game) and adviser is None
-        self._simulate = simulations.without_gil if is_native else simulations
-        self._simulate(0)
+        self._is_native = is_compiled(game) and adviser is None
+        self.work(0)
 
     def _games_parts(
         self, walk: Pinned, method: Method, table: Lookup | None, adviser: Adviser | None
@@ -160,14 +160,18 @@ class Simulator:
 
     def work(self, count: int) -> tuple[int, bool]:
         """Returns how many simulations ended, and whether more would be no use."""
+        done = self.run(self.simulations, count)
+        return done, bool(done and self.walk.counts[IS_FINISHED])
+
+    def run(self, simulations: Part, count: int) -> int:
+        """Call a part that simulates, and name a user's rule that fails in it."""
         try:
-            done = self._simulate(count)
+            return simulations.without_gil(count) if self._is_native else simulations(count)
         except NotANumberError as error:
             raise self._selection.failure() or self._backup.failure() or error from None
         finally:
             if self.walk.counts[HOLDS_LOCK]:  # or the other threads would wait for ever
                 self.walk.counts[HOLDS_LOCK] = self.walk.tree.counters[LOCK] = 0
-        return done, bool(done and self.walk.counts[IS_FINISHED])
 
     def follow(self, line: Sequence[int]) -> None:
         """Put a puzzle's known line into an empty tree, so that the search can only do better.

@@ -1,13 +1,15 @@
 """The agent that plays from an endgame table."""
 
 import threading
+from collections.abc import Sequence
 
 import numpy as np
 
 from ...envs import CHANCE, Game, Position
 from ...envs.core.errors import check_float, check_int
 from ...envs.core.traits import Weights
-from ..agent import Agent, Plan
+from ..agent import Agent, Plan, in_turn
+from ..many import ManyPositions
 from ..search_node import SearchNode, check_tree_size
 from .explorer import MOST_MEMORY_MB, TooLargeError
 from .identity import identify
@@ -19,6 +21,7 @@ from .table import EndgameTable, Step
 ON_THE_SPOT_POSITIONS = 3_000_000
 ON_THE_SPOT_MEMORY_MB = 300
 _LONGEST_LINE = 100
+_MOST_STATES_KEPT = 100_000
 
 
 class TableAgent(Agent):
@@ -42,6 +45,7 @@ class TableAgent(Agent):
         self._memory_mb = check_float("memory_mb", memory_mb, 1, MOST_MEMORY_MB)
         if max_positions is not None:
             check_int("max_positions", max_positions, 1)
+        self._best_moves: tuple[Game | None, dict[bytes, list[int]]] = None, {}
         self._last: tuple[EndgameTable, Position, Plan] | None = None
 
     def check(self, game: Game) -> None:
@@ -69,6 +73,23 @@ class TableAgent(Agent):
             )
         self._last = table, position, plan
         return plan
+
+    @in_turn
+    def act_in_all(self, many: ManyPositions) -> Sequence[int]:
+        """A state's best moves are looked up once."""
+        if not isinstance(many.states, np.ndarray):
+            return super().act_in_all(many)
+        if self._best_moves[0] is not many.game or len(self._best_moves[1]) > _MOST_STATES_KEPT:
+            self._best_moves = many.game, {}
+        known, actions = self._best_moves[1], []
+        draws = self.random.random(len(many.states)).tolist()
+        for row, state in enumerate(map(bytes, many.states)):
+            if state not in known:
+                luck = self.random.bit_generator.state  # or what is kept would change later draws
+                known[state] = np.flatnonzero(self.plan(many.make(row)).policy).tolist()
+                self.random.bit_generator.state = luck
+            actions.append(known[state][int(draws[row] * len(known[state]))])
+        return actions
 
     def _table_for(self, position: Position, stop: threading.Event) -> EndgameTable:
         game, table = position.game, self._built

@@ -123,8 +123,8 @@ def _staggered(length: int, kind: type, cache_lines: int) -> Column:
 
 
 def clear_tree(tree: Tree) -> None:
-    tree.counters.fill(0)
-    tree.extremes[:] = np.inf, -np.inf
+    tree.counters[:] = 0
+    tree.extremes[:, :, 0], tree.extremes[:, :, 1] = np.inf, -np.inf
 
 
 def used_part(tree: Tree) -> dict[str, Column]:
