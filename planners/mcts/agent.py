@@ -74,6 +74,7 @@ class MCTS(Agent):
         try_all: bool | None = None,
         exploration: float | None = None,
         rave: float | None = None,
+        bias: float | None = None,
         rescale: str | None = None,
         backup: RuleSetting | None = None,
         choose_by: str | None = None,

@@ -12,7 +12,16 @@ from ...envs.core.abilities import PredictsActions
 from ..evaluators import Guidance
 from .settings import Tuning
 
-_FOR_ONE_CHOOSER = ("selection", "try_all", "rave", "rescale", "backup", "choose_by", "novelty")
+_FOR_ONE_CHOOSER = (
+    "selection",
+    "try_all",
+    "rave",
+    "bias",
+    "rescale",
+    "backup",
+    "choose_by",
+    "novelty",
+)
 
 
 def is_puzzle(game: Game) -> bool:
@@ -74,6 +83,8 @@ def check_fit(
 def _check_agreement(game: Game, tuning: Tuning, given: Mapping[str, Any]) -> None:
     if "rollouts" in given and tuning.simulation_type == "regular":
         raise UsageError("rollouts needs simulation_type=best_of_n or multi")
+    if given.get("bias") and not tuning.rave and "selection" not in given:
+        raise UsageError("bias needs rave")
     if "stage_depth" in given and tuning.simulation_type != "multi":
         raise UsageError("stage_depth needs simulation_type=multi")
     if tuning.is_by_turns(game):
@@ -84,7 +95,7 @@ def _check_agreement(game: Game, tuning: Tuning, given: Mapping[str, Any]) -> No
                 )
     elif "selection" in given:
         rule = tuning.selection_rule()
-        for name in given.keys() & {"exploration", "rave"} - rule.reads:
+        for name in given.keys() & {"exploration", "rave", "bias"} - rule.reads:
             if given[name] or name == "exploration":
                 raise UsageError(
                     f"{rule.function.__name__} never reads node.{name}; leave {name} out"

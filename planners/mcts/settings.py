@@ -30,6 +30,7 @@ class Tuning:
     try_all: Annotated[bool | None, Setting("Try each move once before the rule is asked")] = None
     exploration: Annotated[float, Setting("The selection rule's constant", 0, 1e6)] = 1.0
     rave: Annotated[float, Setting("Visits at which RAVE counts as a move's mean", 0, 1e9)] = 0.0
+    bias: Annotated[float, Setting("Weight of the game's ratings beside RAVE", 0, 1e6)] = 0.0
     rescale: Annotated[str, Setting("What counts as -1 and 1", choices=_RANGES)] = "bounds"
     backup: RuleSetting = "mean"
     choose_by: Annotated[str, Setting("The final choice", choices=("visits", "value"))] = "visits"
@@ -76,6 +77,7 @@ class Tuning:
             tries_all=usual if self.try_all is None else self.try_all,
             exploration=self.exploration,
             rave=self.rave,
+            bias=self.bias,
         )
 
     def parts(self, game: Game, depth: int | None, is_batched: bool) -> dict[str, Any]:

@@ -1,16 +1,19 @@
 """AlphaZero as an agent."""
 
 import threading
+from collections.abc import Sequence
 from typing import Any, cast
 
 from ...envs import Game, Position, UsageError
 from ...envs.bridges.python_files import python_object
 from ...envs.core.position import is_same_state
-from ..agent import Plan
+from ..agent import Plan, in_turn
 from ..budget import Budget
 from ..evaluators import Evaluator, NetworkEvaluator
 from ..evaluators.arrays import ArrayEvaluator, FunctionNetwork
+from ..many import ManyPositions
 from ..networks.inputs import Reader
+from ..search.batch import BatchedSearch
 from ..search.leaves.rules_model import RulesModel, unfit_for_rules_search
 from .agent import NetworkAgent, follows
 
@@ -44,6 +47,25 @@ class AlphaZero(NetworkAgent):
     def _think(self, position: Position, stop: threading.Event) -> Plan:
         self._prepare(position)
         return self._plan(position, self._budget(stop))
+
+    @in_turn
+    def act_in_all(self, many: ManyPositions) -> Sequence[int]:
+        """The games' leaves go through the network together."""
+        self.check(many.game)
+        is_plain = type(self)._think is AlphaZero._think and self._moves_held(many.game) <= 1
+        if not is_plain or self._seconds is not None or self._settings.lanes > 1:
+            return super().act_in_all(many)
+        positions, actions = list(many.positions()), []
+        room = min(max(_MOST_NODES_AT_ONCE // (self._settings.simulations + 1), 1), _MOST_AT_ONCE)
+        search = self._for_many
+        if search is None or cast(RulesModel, search.model).game != many.game:
+            model = self._new_model(positions[0])
+            search = BatchedSearch(model, self._settings, room, variation=self._variation)
+        self._for_many, cast(RulesModel, search.model).random = search, self.random
+        for first in range(0, len(positions), room):
+            roots = positions[first : first + room]
+            actions += self._find(search, roots, len(roots))[1].tolist()
+        return actions
 
     def _new_model(self, position: Position) -> RulesModel:
         game, evaluator = position.game, self.network

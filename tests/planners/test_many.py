@@ -5,7 +5,7 @@ import pytest
 from tictactoe_oracle import open_positions
 
 from planzoo.envs import Position, make_game
-from planzoo.planners import UCT, Plan, make_agent
+from planzoo.planners import UCT, AlphaZero, Plan, make_agent
 from planzoo.planners.many import ManyPositions
 from planzoo.wrappers import BatchedEnv
 
@@ -34,6 +34,16 @@ def together(positions):
 def test_the_actions_are_those_of_single_plans(spec, positions):
     at_once, singly = (make_agent(spec, seed=0) for _ in range(2))
     assert at_once.act_in_all(together(positions)) == [singly.act(each) for each in positions]
+
+
+def test_a_network_is_asked_about_all_waiting_games_together():
+    def clueless(observations):
+        sizes.append(len(observations))
+        return np.zeros((len(observations), 9)), np.zeros(len(observations))
+
+    sizes, opponent = [], AlphaZero(network=clueless, simulations=4)
+    BatchedEnv("tictactoe", 32, opponent=opponent, seat=1).reset(seed=0)
+    assert sizes == [32] * 5
 
 
 def test_a_table_draws_among_its_best_moves_by_its_seed():

@@ -28,6 +28,7 @@ from .statistics import Rave, Spread, credit_later_moves, note_spread
 class Scoring(NamedTuple):
     exploration: float
     rave: float
+    bias: float
     variance: Column
     rave_visits: Column
     rave_mean: Column
@@ -45,6 +46,7 @@ class ByRule(Selection):
     """Whether simulations still under way count as losses, so that a batch's leaves differ."""
     exploration: float = 1.0
     rave: float = 0.0
+    bias: float = 0.0
 
     def __post_init__(self) -> None:
         self._has_variance = "variance" in self.rule.reads
@@ -61,9 +63,8 @@ class ByRule(Selection):
         if self.reads_log:
             rave = Rave(next(columns), next(columns), np.zeros(len(walk.record.actions), np.int8))
             learners.append(part(credit_later_moves, rave, walk))
-        own = Scoring(
-            self.exploration, self.rave, spread.variance, rave.visits, rave.mean, self._failed_at
-        )
+        settings = self.exploration, self.rave, self.bias
+        own = Scoring(*settings, spread.variance, rave.visits, rave.mean, self._failed_at)
         value_range, valuation = self.value_range, walk.record.valuation
         if value_range is by_bounds and (valuation.loss, valuation.win) == (-1, 1):
             value_range = by_unit
@@ -109,7 +110,7 @@ def _views(
         edges = Edges(tree.tries, tree.value, tree.proven, middle, 1 / half, per_prior)
         mean = (node_value(walk, node) - middle) * edges.per_unit
         visits, moves = max(whole(tree.visits[node]), 1), whole(tree.edge_count[node])
-        return Node(visits, mean, moves, depth, own.exploration, own.rave, rng), edges
+        return Node(visits, mean, moves, depth, own.exploration, own.rave, own.bias, rng), edges
 
     def show_move(own: Scoring, walk: Walk, edge: int, untried: float, edges: Edges) -> Move:
         tree, middle, per_unit = walk.tree, edges.middle, edges.per_unit

@@ -19,6 +19,7 @@ class Node(NamedTuple):
     """Steps below the root."""
     exploration: float
     rave: float
+    bias: float
     """The agent's settings of those names."""
     rng: Rng
     """The planner's generator, for `random_unit` and `random_below`."""
@@ -101,6 +102,8 @@ def rave(node: Node, move: Move) -> float:
     mean = (move.visits * move.mean + _PRIOR_VISITS * guess) / visits
     trust = later / (later + visits + later * visits / node.rave)
     score = mean + trust * (move.rave_mean - mean)
+    if node.bias:  # RAVE soon drowns the rating, and this term fades only with the move's visits
+        score += node.bias * guess * _PRIOR_VISITS / visits
     if node.exploration:
         score += node.exploration * math.sqrt(math.log(node.visits) / visits)
     return score
