@@ -1,5 +1,6 @@
 """Go as users get it: the rules, with hints for planners, a picture and a file format."""
 
+import dataclasses
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, ClassVar
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..core.abilities import Ending
 from ..core.game import MUST_TRY, Actions, Probabilities, Rewards, Scratch, State
+from ..core.traits import Traits
 from . import features, learned_playouts, playouts, priors, scoring
 from .board import BLACK, PASSES, WHITE
 from .presets import PRESETS
@@ -32,6 +34,11 @@ class Go(GoRules):
     record_formats: ClassVar[Mapping[str, str]] = {".sgf": f"{__package__}.sgf:SgfGame"}
     input_features = features.InputFeatures
     training_presets = PRESETS
+
+    def declare(self) -> Traits:
+        bias = 0.25 if self.board_size >= priors.LARGE_BOARD else 0
+        defaults = {"rave": 3000, "exploration": 0, "bias": bias}
+        return dataclasses.replace(super().declare(), search_defaults=defaults)
 
     @cached_property
     def places(self) -> priors.Places:

@@ -119,7 +119,6 @@ class GoRules(Game):
             keys="complete" if self.ko == "simple" else "partial",
             player_names=("Black", "White"),
             moves_per_second=4,
-            search_defaults={"rave": 3000, "exploration": 0},
         )
 
     def initial_state(self) -> State:

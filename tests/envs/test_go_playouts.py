@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from planzoo.envs import Episode, Position, make_game
 from planzoo.envs.core.game import new_scratch
@@ -6,6 +7,7 @@ from planzoo.envs.core.randomness import new_rng
 from planzoo.envs.core.referee import referee_of
 from planzoo.envs.go import board
 from planzoo.envs.go.patterns import is_urgent_shape
+from planzoo.planners import MCTS
 
 GO = make_game("go", board_size=7)
 NAMES = [GO.action_name(action) for action in range(50)]
@@ -86,3 +88,16 @@ def test_self_atari_is_foreseen_exactly():
             ataris += expected > 0
         position = position.after([random.choice(moves or [49])])
     assert ataris > 50
+
+
+@pytest.mark.parametrize("size", [13, 19])
+def test_mcts_opens_a_large_board_in_the_corners_and_along_the_sides(size):
+    go, lines = make_game("go", board_size=size), []
+    for seed in range(2):
+        agent, position = MCTS(seed=seed), Position(go)
+        for _ in range(4):
+            position = position.after([agent.act(position)])
+        places = np.array([divmod(action, size) for action in position.history])
+        lines.append(1 + np.minimum(places, size - 1 - places))
+    assert all(set(game[0]) <= {3, 4} for game in lines)
+    assert np.isin(np.min(lines, axis=2), (3, 4)).sum() >= 7
