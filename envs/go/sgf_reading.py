@@ -80,7 +80,9 @@ def _text(node: Node, name: str, encoding: str = "utf-8") -> str:
 
 
 def _encoding(root: Node, warn: Warn) -> str:
-    if not any(_NOT_UTF8.search(root[name][0]) for name in _TEXTS if name in root):
+    # Unless another encoding is declared, a comment with a broken byte says nothing of the names.
+    telling = _TEXTS if _text(root, "CA").upper() in ("", "UTF-8") else root
+    if not any(_NOT_UTF8.search(root[name][0]) for name in telling if name in root):
         return "utf-8"
     sample = " ".join(values[0] for values in root.values() if not values[0].isascii())
     # chardet follows a style sheet's declaration where the text fits it, and says so by the type.

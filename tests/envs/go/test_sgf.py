@@ -206,6 +206,8 @@ def test_no_character_whose_second_byte_is_a_mark_hides_a_move(load_all, encodin
 def test_only_a_guessed_encoding_is_warned_of(load):
     assert load("(;CA[koi8-r]PB[Иван])".encode("koi8-r")).player_names[0] == "Иван"
     assert load("(;CA[SJIS]PB[十\\])".encode("shift_jis")).player_names[0] == "十"
+    also_utf8 = "(;CA[GB2312]PB[时越]BR[九段])".encode("gbk")  # the name alone would be valid
+    assert load(also_utf8).player_names[0] == "时越"
     for declared in ("", "CA[UTF-8]"):
         with pytest.warns(SgfWarning, match="doesn't declare its true encoding"):
             record = load(f"(;{declared}PB[井山裕太]PW[一力遼])".encode("shift_jis"))
