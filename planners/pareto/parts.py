@@ -46,13 +46,15 @@ class ParetoParts(Selection):
             *np.empty((2, MOST_POINTS), np.int64),
         )
         self.sets = sets.Sets(
-            self._directions.copy(),
-            self._game.has_chance,
-            self._exploration,
-            notes[:, 2:].reshape(len(notes), *self._directions.shape),
-            notes[:, :2],
-            *np.empty((3, objectives)),
-            archive,
+            directions=self._directions.copy(),
+            is_linear=self._game.has_chance,
+            exploration=self._exploration,
+            best=notes[:, 2:].reshape(len(notes), *self._directions.shape),
+            way_in=notes[:, :2],
+            low=np.empty(objectives),
+            high=np.empty(objectives),
+            sample=np.empty(objectives),
+            archive=archive,
         )
         if self._game.has_chance:
             self._solve = part(sets.solve_first_direction, self.sets, walk)
@@ -79,7 +81,7 @@ class ParetoParts(Selection):
         return self.sets.best[ROOT, 0].copy(), action
 
     def _line(self, simulator: Simulator, row: int) -> list[int]:
-        archive, path = self.sets.archive, []
+        archive, path = self.sets.archive, list[int]()
         node = archive.leaves[row]
         while node != ROOT:
             node, edge = map(int, self.sets.way_in[node])

@@ -4,6 +4,7 @@ Each level of a descent waits for the choice above it, so in a small game the ti
 is a third of a simulation's. Results differ from the real functions' by rounding at most.
 """
 
+import functools
 import math
 from collections.abc import Callable
 from types import FunctionType, ModuleType
@@ -79,7 +80,8 @@ def _definition(context: Any, number: Any, real: Any, kind: Any, quick: Callable
 
 
 def _log_definition(context: Any, number: Any) -> Any:
-    return _definition(context, number, np.log, types.int64, lambda *at: _of_count(*at, ("log",)))
+    of_count = functools.partial(_of_count, steps=("log",))
+    return _definition(context, number, np.log, types.int64, of_count)
 
 
 def _sqrt_definition(context: Any, number: Any) -> Any:
@@ -96,7 +98,7 @@ def sqrt(number: Any) -> Any:
     return np.sqrt(number)
 
 
-def with_tables(rule: FunctionType) -> FunctionType:
+def with_tables(rule: Any) -> FunctionType:
     """The same function, with these in the place of those of `math` and NumPy."""
     names = dict(rule.__globals__)
     quick = {id(math.log): log, id(np.log): log, id(math.sqrt): sqrt, id(np.sqrt): sqrt}

@@ -148,7 +148,7 @@ def _scorer(rule: Rule, views: tuple[Any, Any], tries_all: bool) -> Select:
                 if tries_all or not can_grow:
                     continue
             move = show_move(own, walk, edge, 0.0 if tries_all else shown.mean, edges)
-            score = np.float64(score_of(shown, move))
+            score: float = np.float64(score_of(shown, move))
             if move.proven and edges.value[edge] <= walk.valuation.sure_loss:
                 score = -math.inf  # the last resort
             if math.isnan(score):
