@@ -24,7 +24,7 @@ _INNER = ("env", "aec_env", "venv")
 
 # The libraries' harmless wrappers whose source is too involved for `read_step`.
 _HARMLESS = {
-    "gymnasium": {"Autoreset", "PassiveEnvChecker", "ArrayConversion"},
+    "gymnasium": {"Autoreset", "PassiveEnvChecker", "ArrayConversion", "NormalizeReward"},
     "stable_baselines3": {"VecEnv", "VecNormalize"},
     "pettingzoo": {
         *("OrderEnforcingWrapper", "TerminateIllegalWrapper", "CaptureStdoutWrapper"),
