@@ -177,7 +177,7 @@ def test_a_resignation_is_a_plan_and_loses_the_game(fake, tmp_path):
     [first], [second] = (load_sgf(tmp_path / f"game-000{number}.sgf") for number in (0, 1))
     assert (first.result, second.result, first.player_names[0]) == ("W+R", "B+R", spec)
     session = Session(START.game, [fake.agent("resign"), make_agent("human")], make_agent("random"))
-    assert eventually(lambda: session.update() or session.is_over)
+    assert eventually(lambda: session.update({}) or session.is_over)
     assert (session.resigned, session.returns.tolist()) == (BLACK, [-1, 1])
 
 
