@@ -195,7 +195,7 @@ def _gate_stops(level: Level, surveyor: _Surveyor, gate: NDArray[np.int16]) -> l
         (True, near[::-1] or [(gate_column - 1, bottom)]),
         (False, far or [(gate_column + 2, bottom)]),
     ):
-        column, row = places[0]
+        column, row = min(max(places[0][0], 0), len(level.tiles) - 1), places[0][1]
         tiles, door = surveyor.tiles_around(column), BEFORE + gate_column - column
         if not (near or is_helper) and door > 0:  # the way is over the helper's back
             tiles[door, SKY + top : SKY + bottom + 1] = tiles[door - 1, SKY + bottom] = pieces.STONE

@@ -212,7 +212,7 @@ class Platformer(Game):
             player_names=PLAYER_NAMES[:players],
             moves_per_second=FRAMES_PER_SECOND / self.frame_skip,
             ticks_per_move=self.frame_skip,
-            search_defaults=search_hints.search_defaults(self.frame_skip),
+            search_defaults=search_hints.search_defaults(self.frame_skip, self.is_team),
         )
 
     def _bounds(self, players: int) -> dict[str, tuple[float, float]]:

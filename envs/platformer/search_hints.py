@@ -12,25 +12,28 @@ from .heading import NO_STOP, next_prize, ticks_alone, ticks_in_company, way_alo
 from .itinerary import EVEN_ODDS_TICKS
 from .level import Level
 from .objectives import DISTANCE, STATUS, TIME_LEFT
-from .pieces import HALF_WIDTH, SHELL, TILE, is_floor, is_solid
+from .pieces import GATE, HALF_WIDTH, SHELL, TILE, is_floor, is_solid
 from .route import FAR, TOP_SPEED
 from .state import PLAYING, TICKS_PER_SECOND, Player, World
 from .terrain import cell_of, tile_at
 
 _ROLLOUT_TICKS = 20  # longer than a whole jump
+# With held actions long rollouts nearly all die, and the lines that stand still win. In a team they
+# all reach the place where one has to wait, which leaves no reason to set out.
+_SHORT_ROLLOUT_TICKS = 12
 _NEAR = 24  # pixels
 # Percentages of a rollout's moves.
 _WHIMS, _HABITS, _JUMPS = 12, 38, 30
 
 
-def search_defaults(frame_skip: int) -> dict[str, Any]:
+def search_defaults(frame_skip: int, is_team: bool) -> dict[str, Any]:
+    ticks = _ROLLOUT_TICKS if frame_skip == 1 and not is_team else _SHORT_ROLLOUT_TICKS
     return {
         # Most rollouts end in a pit, so a mean makes standing still look best.
         "backup": "max",
         "choose_by": "value",
         "rescale": "siblings",
-        # So does a long rollout. Held actions make it clumsier, so then it is shorter still.
-        "rollout_depth": _ROLLOUT_TICKS if frame_skip == 1 else 14 // frame_skip,
+        "rollout_depth": ticks // frame_skip,
         "outcomes": "likeliest",
         "simultaneous": "predicted",
     }
@@ -75,7 +78,10 @@ def _is_blocked(level: Level, world: World, player: Player, way: int) -> bool:
     """By a wall, a pit, an enemy or a slower player, within the next few ticks."""
     row, speed = cell_of(player.y), abs(player.vx)
     for ahead in (TILE / 2, TILE / 2 + 3 * speed):
-        if is_solid(tile_at(level, world, cell_of(player.x + way * ahead), row)):
+        tile = tile_at(level, world, cell_of(player.x + way * ahead), row)
+        if tile == GATE:  # one who waits on the ground gains by every tick that it opens sooner
+            break
+        if is_solid(tile):
             return True
     if not is_floor(
         tile_at(level, world, cell_of(player.x + way * HALF_WIDTH + player.vx), row + 1)
@@ -137,7 +143,13 @@ def _promise(
     _add(game, rewards, seat, DISTANCE, rest - (1 - odds) * TILE)
     # The clock charges each second at its start.
     paid = (world.tick + TICKS_PER_SECOND - 1) // TICKS_PER_SECOND
-    _add(game, rewards, seat, TIME_LEFT, paid - 1 - end / TICKS_PER_SECOND)
+    _add(
+        game,
+        rewards,
+        seat,
+        TIME_LEFT,
+        paid - 1 - _within(end, game.last_tick - TICKS_PER_SECOND) / TICKS_PER_SECOND,
+    )
     if len(plan.lure) and (
         world.tick < 4 * game.layout.goal_column
         or next_prize(plan, world, world.players[seat]) != NO_STOP
@@ -147,6 +159,12 @@ def _promise(
     return odds
 
 
+def _within(end: float, limit: int) -> float:
+    """Bends towards the limit, as a guess past it would make dying look cheaper than going on."""
+    bend, over = limit / 5, end - 4 * limit / 5
+    return end if over <= 0 else limit - bend * bend / (over + bend)
+
+
 def _add(game: Any, rewards: Rewards, seat: int, objective: int, amount: float) -> None:
     column = game.reward_columns[objective]
     if column >= 0:
@@ -154,13 +172,14 @@ def _add(game: Any, rewards: Rewards, seat: int, objective: int, amount: float) 
 
 
 def _evaluate_team(game: Any, world: World, rewards: Rewards) -> None:
-    """By the mean of the players, so that each one's progress shows."""
+    """As if the players ran in turn. By their mean, a tick's progress while a partner waits would
+    be worth less than the tick, and the least searched move would look best."""
     count, x, ticks, extra = len(world.players), 0.0, 0.0, 0.0
     for seat in range(count):
         own_ticks, own_extra = ticks_in_company(game.layout, game.itinerary, world, seat)
         x += world.players[seat].x / count
         ticks += own_ticks / count
-        extra += own_extra / count
+        extra += own_extra + own_ticks * (1 - 1 / count)
     for seat in range(count):
         odds = _promise(game, world, seat, x, ticks, extra, rewards)
         _add(game, rewards, seat, STATUS, 2 * odds - 1)
