@@ -7,6 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 from exact_grades import against_best_response, optimal_share
 
@@ -69,6 +70,25 @@ def graded(run, seeds, opponent=None):
 
 def cart_pole(run):
     return f"mean return {graded(run, range(HELD_OUT, HELD_OUT + 20))[0].mean_return:.1f}"
+
+
+def sea_front(run):
+    """The points of the Pareto front that are reached by changing only the weights."""
+    env, reached = gymnasium.make("deep-sea-treasure-v0", disable_env_checker=True), set()
+    folder = run.train(until=run.iteration).folder
+    for share in np.linspace(0.02, 0.98, 49):
+        agent = make_agent("muzero", checkpoint=folder, weights=[share, 1 - share], simulations=16)
+        (seen, _), total, is_over = env.reset(), np.zeros(2), False
+        while not is_over and total[1] > -25:
+            seen, reward, is_over, *_ = env.step(
+                agent.plan_from(seen, env.observation_space).action
+            )
+            total += reward
+        reached.add(tuple(total.round(1)))
+    front = {
+        tuple(point.round(1)) for point in np.array(env.unwrapped.pareto_front(gamma=1), float)
+    }
+    return f"{len(reached & front)} of the front's {len(front)} points"
 
 
 def go(run, games=200):
@@ -174,6 +194,7 @@ ROWS = {
     "alphazero-coin_race": ("alphazero", "coin_race", coin_race),
     "muzero-coin_race": ("muzero", "coin_race", coin_race),
     "muzero-cartpole": ("muzero", "CartPole-v1", cart_pole),
+    "muzero-sea": ("muzero:any_weights=true", "deep-sea-treasure-v0", sea_front),
     "muzero-go": ("muzero", "go:board_size=5,komi=12.5", go),
     "muzero-tiles": ("muzero", "platformer:difficulty=1", platformer, ppo),
     "muzero-pixels": (

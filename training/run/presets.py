@@ -34,6 +34,23 @@ _OUTSIDE: dict[str, dict[str, dict[str, Any]]] = {
             "openings": 15,
         }
     },
+    # The deep treasures are found only by long random openings.
+    "gym:deep-sea-treasure-v0": {
+        "muzero": {
+            "iterations": 140,
+            "games": 64,
+            "moves": 32,
+            "steps": 64,
+            "batch": 128,
+            "learning_rate": 3e-3,
+            "simulations": 8,
+            "reanalysis": 0.5,
+            "unroll": 2,
+            "n_steps": 3,
+            "openings": 12,
+            "wander": 0.1,
+        }
+    },
 }
 # Trained weights have much to lose: small steps, and values from the search, since games are few.
 CARRYING_ON = {"iterations": 60, "learning_rate": 2e-4, "n_steps": 4, "sharpness": 0.1}
