@@ -52,8 +52,9 @@ class Entrant:
     def _check_sources(self, agent: Agent) -> None:
         if self.sources is None:
             self.sources = agent_sources(self.spec, agent)
-        # A user's agent may write to a file that its spec names.
-        elif is_built_in(agent) and agent_sources(self.spec, agent).files != self.sources.files:
+        elif isinstance(agent, GTPAgent) or not is_built_in(agent):
+            return  # an engine, or a user's agent, may write to a file that its spec names
+        elif agent_sources(self.spec, agent).files != self.sources.files:
             raise SourceChangedError(
                 f"a file of {self.spec} has changed since play began; play a copy of it"
             )
