@@ -19,6 +19,7 @@ from ..envs.positions import plan_on
 from .bound import BoundAgent
 from .display import plan_html
 from .many import ManyPositions
+from .overriding import reset_shortcut
 from .search_node import SearchNode
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -112,9 +113,7 @@ class Agent(ABC):
         for name in ("reset", "lines", "search_tree"):
             if isinstance(method := vars(cls).get(name), FunctionType):
                 setattr(cls, name, in_turn(method))
-        if vars(cls).keys() & {"choose", "plan", "act"} and "act_in_all" not in vars(cls):
-            # A parent's quick way would go round the new method.
-            cls.act_in_all = Agent.act_in_all  # type: ignore[method-assign]
+        reset_shortcut(cls, Agent, "act_in_all", {"choose", "plan", "act"})
 
     def __init__(self, *, seed: int | None = None) -> None:
         self.random = np.random.default_rng(check_seed(seed))

@@ -81,12 +81,10 @@ class Bayes(Agent):
         weights = (
             position.weights if self._weights is None else game.traits.weight_vector(self._weights)
         )
-        if self._search is None or self._search.game != game:
+        if self._search is None or not self._search.serves(game, weights):
             self._search = None  # frees the old tree before the new one is made
             self._search = Searcher(game, self._blueprint(), weights)
         search = self._search
-        if not search.weighs_by(weights):
-            search.weigh_by(weights)
         budget = Budget(self._simulations, self._seconds, stop)
         search.run(position, self.random, budget)
         parts = cast(BayesianParts, search.blueprint.selection)

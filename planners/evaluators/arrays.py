@@ -48,7 +48,7 @@ class ArrayEvaluator(Evaluator):
         self.network, self._reader = network, reader
 
     def values(self, positions: Sequence[Position], random: np.random.Generator) -> ArrayLike:
-        return self.policies_and_values(positions, random)[1]
+        return self._judge(positions)[1]
 
     def policies(self, positions: Sequence[Position]) -> ArrayLike:
         return self.evaluate(positions)[0]
@@ -56,6 +56,9 @@ class ArrayEvaluator(Evaluator):
     def policies_and_values(
         self, positions: Sequence[Position], random: np.random.Generator
     ) -> tuple[ArrayLike, ArrayLike]:
+        return self._judge(positions)
+
+    def _judge(self, positions: Sequence[Position]) -> tuple[ArrayLike, ArrayLike]:
         return self.evaluate(positions)
 
     def evaluate(self, positions: Sequence[Position]) -> tuple[NDArray[Any], NDArray[Any]]:

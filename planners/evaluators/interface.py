@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...envs import Game, Position
+from ..overriding import reset_shortcut
 
 
 class Evaluator:
@@ -18,10 +19,7 @@ class Evaluator:
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
-        own = vars(cls)
-        if ("values" in own or "policies" in own) and "policies_and_values" not in own:
-            # A parent's single pass would go round the new method.
-            cls.policies_and_values = Evaluator.policies_and_values  # type: ignore[method-assign]
+        reset_shortcut(cls, Evaluator, "policies_and_values", {"values", "policies"})
 
     def check(self, game: Game) -> None:
         """Raise `UnsuitableGameError`, with the reason, for a game that this can't judge."""

@@ -64,9 +64,7 @@ class NetworkEvaluator(ArrayEvaluator):
             super().__init__(network, Reader(space, like=network.design.parts))
         self._game = game
 
-    def policies_and_values(
-        self, positions: Sequence[Position], random: np.random.Generator
-    ) -> tuple[ArrayLike, ArrayLike]:
+    def _judge(self, positions: Sequence[Position]) -> tuple[ArrayLike, ArrayLike]:
         first = positions[0]
         if self.checkpoint and first.weights.tolist() != list(self.checkpoint.design.weights):
             raise UnsuitableGameError(

@@ -29,7 +29,7 @@ class RandomGames(Evaluator):
         if not hasattr(kept, "player") or kept.player.game is not game:
             kept.player = WholeGames(game, self.guided)
         kept.player.start(position.state, draw_seed(random))
-        total = sum(kept.player.play()[position.player] for _ in range(self.games))
+        total = kept.player.play(self.games)[position.player]
         loss, win = game.traits.return_bounds(position.weights)
         mean = float(total @ position.weights) / self.games
         return min(max(mean, loss), win)  # rounding can carry it just past them

@@ -140,13 +140,11 @@ class MCTS(Agent):
         self._stand_in = self._guidance.table_agent(position, self.random, weights)
         if self._stand_in is not None:
             return self._stand_in.choose(position, stop)
-        if self._search is None or self._search.game != game:
+        if self._search is None or not self._search.serves(game, weights):
             known_line = self._rest_of_line(game)
             self._set_up(game, weights)
             self._ending(position)  # compiles now, not inside a move's time
         assert self._search is not None
-        if not self._search.weighs_by(weights):
-            self._weigh_by(weights)
         budget = Budget(self._simulations, self._seconds, stop)
         ending, self._plan = self._ending(position), None
         self._search.run(position, self.random, budget, draw_seed(self.random), known_line)
@@ -170,11 +168,9 @@ class MCTS(Agent):
             return super().act_in_all(many)
         self.check(game)
         weights = game.traits.weight_vector(self._weights)
-        if self._search is None or self._search.game != game:
+        if self._search is None or not self._search.serves(game, weights):
             self._set_up(game, weights)
         assert self._search is not None
-        if not self._search.weighs_by(weights):
-            self._weigh_by(weights)
         tuning = self._tuning
         if (
             tuning.novelty
@@ -184,6 +180,7 @@ class MCTS(Agent):
             return super().act_in_all(many)
         assert self._reader is not None
         self._search.root = self._plan = None
+        self._search.seed_rules(self.random)
         return [*self._reader.actions(many, self._simulations, self.random).tolist()]
 
     def _set_up(self, game: Game, weights: NDArray[np.float64]) -> None:
@@ -203,11 +200,6 @@ class MCTS(Agent):
         search = Searcher(game, blueprint, weights)
         self._reader = Reader(search.simulators[0], tuning.choose_by == "value")
         self._search = search
-
-    def _weigh_by(self, weights: NDArray[np.float64]) -> None:
-        assert self._search is not None
-        self._search.weigh_by(weights)
-        self._reader = Reader(self._search.simulators[0], self._tuning.choose_by == "value")
 
     def _tuning_for(self, game: Game) -> Tuning:
         return tuning_for(game, self._given, self._guidance)
@@ -242,7 +234,7 @@ class MCTS(Agent):
         old = self._search
         if old is None or not (self._tuning.novelty and self._tuning.reuse):
             return []
-        is_sequel = old.game.name == game.name and is_puzzle(game)
+        is_sequel = old.game != game and old.game.name == game.name and is_puzzle(game)
         return [move for line in self._lines(1, DEEPEST) for move in line[1:]] if is_sequel else []
 
     def lines(self, count: int) -> list[list[int]]:

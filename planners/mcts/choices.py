@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ...envs import Game, UsageError
 from ...envs.core.abilities import PredictsActions
 from ..evaluators import Guidance
+from ..search.user_rules import check_reads
 from .settings import Tuning
 
 _FOR_ONE_CHOOSER = (
@@ -95,8 +96,6 @@ def _check_agreement(game: Game, tuning: Tuning, given: Mapping[str, Any]) -> No
                 )
     elif "selection" in given:
         rule = tuning.selection_rule()
-        for name in given.keys() & {"exploration", "rave", "bias"} - rule.reads:
-            if given[name] or name == "exploration":
-                raise UsageError(
-                    f"{rule.function.__name__} never reads node.{name}; leave {name} out"
-                )
+        for name in ("exploration", "rave", "bias"):
+            if given.get(name) or (name == "exploration" and name in given):
+                check_reads(rule, name)

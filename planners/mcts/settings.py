@@ -70,11 +70,10 @@ class Tuning:
         if self.is_by_turns(game):
             return AtOnce(game, self.simultaneous, self.exploration)
         rule = self.selection_rule()
-        usual = rule.function not in rules.RATE_UNTRIED_MOVES
         return ByRule(
             rule=rule,
             value_range=_RANGES[self.rescale],
-            tries_all=usual if self.try_all is None else self.try_all,
+            tries_all=rules.tries_all_for(rule, self.try_all),
             exploration=self.exploration,
             rave=self.rave,
             bias=self.bias,

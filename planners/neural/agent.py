@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from ...envs import Game, Position, UsageError
 from ...envs.core.errors import check_float
-from ...envs.core.randomness import draw_seed
 from ...envs.files.storage import PathLike
 from ..agent import Agent, Plan
 from ..budget import Budget, check_seconds
@@ -32,13 +31,14 @@ from ..search.findings import Findings
 from ..search.leaves.model import Model
 from ..search.summary import Summary
 from ..search.tree.storage import NODES
-from ..search.user_rules import RuleSetting
+from ..search.user_rules import RuleSetting, check_reads
 from ..search_node import SearchNode, check_tree_size
 
 # Gumbel's search is the better with few simulations. With many, or with no number known ahead,
 # PUCT's leaves can go through the network in batches.
 _MOST_FOR_GUMBEL = 200
 _PUCT_LANES = 8
+_USUAL = Variation()
 
 
 class Searched(NamedTuple):
@@ -103,6 +103,8 @@ class NetworkAgent(Agent):
         self._wants_puct = bool(for_puct) or lanes is not None
         self._given = _only(SearchSettings, given)
         self._variation = Variation(**_only(Variation, given))
+        if exploration is not None:
+            check_reads(self._variation.new_selection(exploration).rule, "exploration")
         self._settings = self._settings_with({})  # refuses a bad setting before any game is known
         self._is_bare = checkpoint is None and network is None
         self.checkpoint: Checkpoint | None = None
@@ -248,8 +250,8 @@ class NetworkAgent(Agent):
         moves: Sequence[int] = (),
     ) -> tuple[Findings, NDArray[np.int64]]:
         """With the action to take at each root."""
-        if self._variation.selection != "puct" or self._variation.try_all:
-            search.walk.rng[0] = draw_seed(self.random)
+        if self._variation != _USUAL:
+            search.seed(self.random)
         with torch_threads(1) if self.checkpoint else contextlib.nullcontext():
             findings = search.run(roots, count, None, budget, moves)
         if not self._temperature:

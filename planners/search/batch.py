@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ...envs import UsageError
 from ...envs.compiling.parts import Pinned, part
 from ...envs.core.errors import check_bool, check_choice, check_float, check_int
+from ...envs.core.randomness import draw_seed
 from ..budget import Budget
 from ..networks.checkpoints import Checkpoint, damaged
 from . import scales, waves
@@ -24,7 +25,7 @@ from .selection.by_rule import ByRule
 from .selection.chance import most_owed_outcome
 from .selection.gumbel import Gumbel, Halving
 from .selection.interface import Selection
-from .selection.rules import RATE_UNTRIED_MOVES, RULES
+from .selection.rules import RULES, tries_all_for
 from .tree import pruning
 from .tree.storage import (
     MOVES_OF_ROOM,
@@ -36,7 +37,7 @@ from .tree.storage import (
     edges_of,
     new_tree,
 )
-from .user_rules import NotANumberError, RuleSetting, compiling, open_rule
+from .user_rules import NotANumberError, RuleSetting, compiling, open_rule, seed_rules
 from .walk import DEEPEST, Valuation, new_walk
 
 MOST_SIMULATIONS = 10**7
@@ -90,16 +91,18 @@ class Variation:
 
     def __post_init__(self) -> None:
         check_choice("rescale", self.rescale, _RANGES)
-        self.new_selection(1.0), self.new_backup(False)  # refuses a bad rule now
+        if self.try_all is not None:
+            check_bool("try_all", self.try_all)
+        if (self.selection, self.backup) != ("puct", "mean"):
+            self.new_selection(1.0), self.new_backup(False)  # refuses a bad rule now
 
     def new_selection(self, exploration: float) -> ByRule:
         rule = open_rule("selection", self.selection, RULES, ("node", "move"))
-        tries_all = rule.function not in RATE_UNTRIED_MOVES
         return ByRule(
             rule=rule,
             value_range=_RANGES[self.rescale],
             node_value=mixed_value,
-            tries_all=tries_all if self.try_all is None else check_bool("try_all", self.try_all),
+            tries_all=tries_all_for(rule, self.try_all),
             spreads_out=True,
             exploration=exploration,
         )
@@ -169,7 +172,10 @@ class BatchedSearch:
         with compiling(self._selection.rule):
             selector = self._selection.attach(walk, None)
             descend = selector.descent(walk, most_owed_outcome)
-        back_up, self._begun = self._backup.attach(walk, False), np.zeros(1, np.int64)
+        back_up, self._begun = (
+            self._backup.attach(walk, bool(selector.learners)),
+            np.zeros(1, np.int64),
+        )
         learners = np.array([each.handle for each in selector.learners], np.int64)
         wave = waves.Wave(descend.handle, back_up.handle, learners, self._leaves, self._begun)
         self._find_leaves = part(waves.find_leaves, wave, walk, descend, back_up, selector)
@@ -210,6 +216,11 @@ class BatchedSearch:
             raise self._selection.failure() or self._backup.failure() or error from None
         self._report(count)
         return Findings(*(column[:count].copy() for column in self._findings))
+
+    def seed(self, random: np.random.Generator) -> None:
+        """For a selection or a backup that draws."""
+        self.walk.rng[0] = draw_seed(random)
+        seed_rules([self._selection.rule, self._backup.rule], random)
 
     @property
     def done(self) -> int:

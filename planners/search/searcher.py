@@ -1,4 +1,4 @@
-"""A tree and the simulators that grow it, kept for as long as the game stays the same."""
+"""A tree and the simulators that grow it, kept while the game and the weights stay the same."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -30,6 +30,7 @@ from .tree.storage import (
     has_room,
     new_tree,
 )
+from .user_rules import seed_rules
 from .walk import DEEPEST, IS_WAITING, valuation_of
 
 DEFAULT_SIMULATIONS = 1000
@@ -88,16 +89,16 @@ class Searcher:
         )
         self.root: Position | None = None
         """Of the last search that ended well."""
-        self.weigh_by(weights)
+        self._assemble(weights)
         if blueprint.reuses:
             pruning.kernels()  # compiles now, not inside a move's time
 
-    def weigh_by(self, weights: NDArray[np.float64]) -> None:
+    def _assemble(self, weights: NDArray[np.float64]) -> None:
         blueprint, guidance = self.blueprint, self.blueprint.guidance
         valuation = valuation_of(self.game, weights, blueprint.discount, blueprint.by_turns)
         if not blueprint.stops_at_a_win:
             valuation = valuation._replace(sure_win=np.inf)
-        self.root, self._adviser = None, None
+        self._adviser = None
         if guidance.calls_python:
             room = int(blueprint.most_bytes * _SHARE_FOR_ANSWERS) // (500 + 16 * self._width)
             leaves_are_nodes = blueprint.method.rollout_depth == 0
@@ -112,8 +113,11 @@ class Searcher:
         ]
         self.valuation = valuation
 
-    def weighs_by(self, weights: NDArray[np.float64]) -> bool:
-        return bool(weights.tolist() == self.valuation.weights.tolist())
+    def serves(self, game: Game, weights: NDArray[np.float64]) -> bool:
+        return bool(self.game == game and weights.tolist() == self.valuation.weights.tolist())
+
+    def seed_rules(self, random: np.random.Generator) -> None:
+        seed_rules([self.blueprint.selection.rule, self.blueprint.backup.rule], random)
 
     def run(
         self,
@@ -131,6 +135,7 @@ class Searcher:
             self._adviser.start(position, self.valuation.weights, random, reused)
         for simulator in self.simulators:
             simulator.start(position.state, position.player, salt, draw_seed(random))
+        self.seed_rules(random)
         if known_line:
             self.simulators[0].follow(known_line)
         if self._adviser is None or len(self.simulators) == 1:

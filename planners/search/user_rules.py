@@ -1,18 +1,21 @@
 """Takes in a plain function as a rule of the search, and says where it goes wrong."""
 
 import contextlib
+import functools
 import inspect
+import random
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from types import FunctionType
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numba.core.errors import NumbaError
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from ...envs import UsageError
 from ...envs.bridges.python_files import python_object
+from ...envs.compiling import specialise_plain
 from ...envs.compiling.diagnosis import cause_of
 from ...envs.compiling.linker import Linker
 from ...envs.core.errors import check_choice
@@ -31,6 +34,8 @@ class Rule(NamedTuple):
     """Of its code and the constants that it reaches, which may change while the function stays."""
     reads: frozenset[str]
     """The attributes that its code names, so that the search keeps only the statistics it needs."""
+    draws: bool
+    """Whether it seems to use `random` or `numpy.random`."""
 
     @property
     def place(self) -> str:
@@ -56,20 +61,51 @@ def open_rule(
         inspect.signature(function).bind(*arguments)
     except TypeError:
         raise UsageError(f"{form}, not of {inspect.signature(function)}") from None
+    if function.__kwdefaults__:
+        raise UsageError(f"{form}; Numba takes no keyword-only argument, so drop the * before it")
     linker = Linker()
-    return Rule(function, linker.link(function).digest, frozenset(linker.attributes))
+    digest, reads = linker.link(function).digest, frozenset(linker.attributes)
+    named = (function.__globals__.get(name) for name in function.__code__.co_names)
+    owners = (getattr(each, "__self__", None) for each in named)
+    imports_a_draw = any(isinstance(each, random.Random | np.random.RandomState) for each in owners)
+    return Rule(function, digest, reads, imports_a_draw or not reads.isdisjoint(random.__all__))
+
+
+def check_reads(rule: Rule, setting: str) -> None:
+    if setting not in rule.reads:
+        raise UsageError(
+            f"{rule.function.__name__} never reads node.{setting}; leave {setting} out"
+        )
+
+
+def seed_rules(rules: Iterable[Rule | None], source: np.random.Generator) -> None:
+    """Compiled code has generators of its own behind `random` and `numpy.random`."""
+    if any(rule is not None and rule.draws for rule in rules):
+        _seeder()(int(source.integers(2**32)))
+
+
+@functools.cache
+def _seeder() -> Callable[[int], None]:
+    return specialise_plain(_seed, 0)
+
+
+def _seed(seed: int) -> None:
+    np.random.seed(seed)  # noqa: NPY002
+    random.seed(seed ^ 1)
 
 
 @contextlib.contextmanager
 def compiling(rule: Rule | None) -> Iterator[None]:
     try:
         yield
-    except NumbaError as error:
+    except (NumbaError, UnsupportedBytecodeError) as error:
         if rule is None:
             raise
         cause = cause_of(error)
-        if str(Path(*Path(__file__).parts[-3:-1])) in cause:  # the fault showed in its caller
-            cause = f"{rule.place}: it must return one number ({cause.partition(': ')[2]})"
+        if Path(rule.function.__code__.co_filename).name not in cause:
+            is_in_caller = str(Path(*Path(__file__).parts[-3:-1])) in cause and "float" in cause
+            problem = "it must return one number" if is_in_caller else "something in it fails"
+            cause = f"{rule.place}: {problem} ({cause})"
         raise UsageError(f"Numba can't compile {rule.function.__name__}: {cause}") from error
 
 

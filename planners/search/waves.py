@@ -11,10 +11,10 @@ import numpy as np
 from ...envs import CHANCE, NOBODY
 from ...envs.compiling import by_reference
 from ...envs.compiling.parts import call
-from ..buffers import Column, whole
+from ..buffers import Column
 from .backup.guesses import GUESS, REWARD, note_column
 from .tree.storage import NONE, add_child, add_node, count_tries, expand, has_room
-from .walk import AFTER, DEEPEST, MOVES, Shape, Walk, discount_at
+from .walk import AFTER, DEEPEST, MOVES, Shape, Walk
 
 
 @by_reference
@@ -127,8 +127,6 @@ def _back_up(wave: Wave, walk: Walk, depth: int) -> None:
     for step in range(1, depth + 1):
         if walk.tree.mover[walk.nodes[step - 1]] != CHANCE:
             _widen_extremes(walk, walk.tree.returns[walk.nodes[step]])
-    if len(wave.learners):
-        _note_own_gains(walk, depth)
     for index in range(len(wave.learners)):
         call(wave.learners[index], depth)
 
@@ -149,22 +147,6 @@ def _widen_extremes(walk: Walk, returns: Column) -> None:
         value = np.float32(_weighed(walk, returns, player))  # as the edges' values are
         extremes[root, player, 0] = min(extremes[root, player, 0], value)
         extremes[root, player, 1] = max(extremes[root, player, 1], value)
-
-
-def _note_own_gains(walk: Walk, depth: int) -> None:
-    """What this simulation alone gained, where the backup has left the nodes' means."""
-    tree, shape = walk.tree, _shape_of(walk)
-    for player in range(shape.player_count):
-        gain = 0.0
-        for objective in range(shape.objective_count):
-            guess = tree.node_notes[walk.nodes[depth], _columns(shape, player, objective)[1]]
-            gain += walk.valuation.weights[objective] * guess
-        for step in range(depth, 0, -1):
-            chooser, mover = tree.mover[walk.nodes[step - 1]], tree.mover[walk.nodes[step]]
-            gain *= discount_at(walk.valuation, whole(chooser), whole(mover))
-            gain += _weighed(walk, walk.rewards[step], player)
-            if chooser == player:
-                walk.gains[step] = gain
 
 
 def _weighed(walk: Walk, returns: Column, player: int) -> float:

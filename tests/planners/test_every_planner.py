@@ -279,3 +279,17 @@ def test_threads_that_share_an_agent_get_right_answers(spec):
     with ThreadPoolExecutor(4) as pool:
         values = list(pool.map(value, [moves for moves, _ in solved]))
     assert values == [max(each.values()) for _, each in solved]
+
+
+@pytest.mark.parametrize("spec", ["bayes:simulations=50", "mcts:simulations=50,evaluator=random"])
+def test_ctrl_c_while_the_weights_change_leaves_the_agent_sound(spec, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    start, agent = Position(make_game("tictactoe")), make_agent(spec, seed=0)
+    first = agent.plan(start)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("planzoo.planners.search.simulator.Parts", lambda **_: interrupt())
+        agent.plan(start.with_weights([0.5]))
+    agent.reset(0)
+    assert agent.plan(start).visits.tolist() == first.visits.tolist()

@@ -59,9 +59,12 @@ def test_a_table_draws_among_its_best_moves_by_its_seed():
 
 
 def test_a_subclass_that_chooses_otherwise_is_heeded():
-    class Last(UCT):
+    class Mixin:
         def choose(self, position, stop):
             return Plan.certain(position.legal_actions[-1], 9)
+
+    class Last(Mixin, UCT):
+        pass
 
     envs = BatchedEnv("tictactoe", 4, opponent=Last(), seat=1)
     assert (envs.reset(seed=0)[1]["action_mask"].argmin(axis=1) == 8).all()

@@ -76,6 +76,18 @@ def test_the_same_function_guides_mcts():
     assert plan.action_values == pytest.approx(-linear(after)[1], abs=1e-5)
 
 
+def test_a_subclass_can_change_a_networks_values():
+    class Half(NetworkEvaluator):
+        def values(self, positions, random):
+            return super().values(positions, random) / 2
+
+    whole, half = (
+        MCTS(depth=1, simulations=30, evaluator=kind(network=linear)).plan(TICTACTOE)
+        for kind in (NetworkEvaluator, Half)
+    )
+    assert half.action_values == pytest.approx(whole.action_values / 2, abs=1e-5)
+
+
 def test_with_a_value_for_each_player_three_serve_themselves():
     last = move(2, [1, 0, 0], [0, 0.8, 0.5])
     root = move(0, [0.3, 0, 0], ([0, 0, 0], move(1, [0.6, 0.5, 0], ([0, 0, 0], last))))

@@ -42,14 +42,15 @@ def test_a_users_rule_searches_as_the_built_in_does(rule):
     assert own.visits.tolist() == ours.visits.tolist()
 
 
-def test_a_rule_sees_scaled_means_and_the_variance_of_returns():
+@pytest.mark.parametrize("backup", ["mean", "max", power_mean])
+def test_a_rule_sees_scaled_means_and_the_variance_of_returns(backup):
     def by_variance(node, move):
         is_gamble = abs(move.variance - 0.25) < 0.02 and abs(move.mean) < 0.1
         return 2 if move.visits < 20 else is_gamble * 1
 
     coin = chance((0.5, 2), (0.5, -2))
     start = Position(graph(move(0, 3, (0, coin), 0), bound=4))
-    plan = MCTS(simulations=300, selection=by_variance, **PLAIN).plan(start)
+    plan = MCTS(simulations=300, selection=by_variance, backup=backup, **PLAIN).plan(start)
     assert plan.visits.tolist() == [20, 260, 20, 0]
 
 
@@ -112,6 +113,8 @@ def test_a_rule_replaces_a_games_own_defaults():
 def test_a_network_search_takes_the_same_rules():
     agent = AlphaZero(network=uniform, simulations=600, selection=ucb1_tuned, backup=power_mean)
     assert agent.act(TICTACTOE.after([0, 4, 1])) == 2
+    with pytest.raises(UsageError, match=r"never reads node\.exploration"):
+        AlphaZero(network=uniform, selection=ucb1, exploration=5)
 
 
 def test_rules_from_a_file_reach_workers_and_outside_games(tmp_path):
@@ -121,6 +124,21 @@ def test_rules_from_a_file_reach_workers_and_outside_games(tmp_path):
     four = Position(make_game("openspiel:connect_four"))
     assert make_agent(spec).plan(four).visits.tolist() == [10] * 7
     assert play_match("tictactoe", [spec, "random"], games=10, workers=2).tally(0).score > 0.6
+
+
+def test_formulas_that_work_in_python_work_compiled():
+    def fussy(node, move):
+        twice = math.log(math.log(node.visits))  # NaN below, while some move is untried
+        bonus = math.sqrt(math.log(0.05) / (-2 * move.visits)) + math.sqrt(twice)
+        return move.mean + bonus * math.sqrt(1 - move.mean**2) + np.random.random()  # noqa: NPY002
+
+    def by_powers(values, visits):
+        return np.dot(values, visits**8) / np.sum(visits**8)
+
+    settings = {"selection": fussy, "backup": by_powers, "weights": [0.1], "depth": 3, **PLAIN}
+    one, other = (MCTS(simulations=5000, **settings).plan(TICTACTOE.after([4])) for _ in range(2))
+    assert one.visits.tolist() == other.visits.tolist()
+    assert np.nanmax(np.abs(one.action_values)) <= 0.1 + 1e-9
 
 
 FAVOURITE = 0
@@ -147,6 +165,13 @@ def test_a_rule_that_cannot_be_compiled_names_its_line():
     def silent(values, visits):
         values.max()
 
+    def importing(node, move):
+        import math
+
+        return math.pi
+
+    with pytest.raises(UsageError, match=r"IMPORT_NAME.*test_own_rules\.py"):
+        MCTS(selection=importing).plan(TICTACTOE)
     with pytest.raises(UsageError, match=f"{line_after_start(misspelt, 2)}.*average"):
         MCTS(selection=misspelt).plan(TICTACTOE)
     with pytest.raises(UsageError, match=f"{line_after_start(silent, 0)} it must return one"):
@@ -175,6 +200,8 @@ def test_nan_names_its_line_and_stops_every_thread():
         ({"selection": lambda node: 0}, r"function of \(node, move\), not of \(node\)"),
         ({"backup": np.mean}, r"plain function of \(values, visits\)"),
         ({"selection": ucb1, "exploration": 2}, "never reads node.exploration"),
+        ({"selection": lambda node, move, *, c=1: c}, "no keyword-only"),
+        ({"try_all": False}, "ucb1 can't score an untried move"),
         ({"selection": "puct", "rave": 100}, "never reads node.rave"),
     ],
 )

@@ -21,7 +21,7 @@ from .values import average_children, average_outcomes
 @by_reference
 class Tried(NamedTuple):
     values: Column
-    visits: Column
+    visits: Column  # as floats, which neither overflow nor clash with the values
     failed_with: Column  # one number: how many moves the rule was shown when it gave NaN
     others_share: float  # of the mover's gain, what each other player gains with it
 
@@ -30,7 +30,7 @@ class BackupByRule(Backup):
     def __init__(
         self, rule: Rule, value_range: Range, zero_sum: bool, at_chance: Future = average_outcomes
     ) -> None:
-        super().__init__(_valuer(rule, value_range), at_chance)
+        super().__init__(_valuer(rule, value_range), at_chance, rule)
         self._rule, self._zero_sum = rule, zero_sum
         self._tried: Tried | None = None
 
@@ -42,7 +42,7 @@ class BackupByRule(Backup):
         """All walks share one, since they back up under the tree's lock."""
         if self._tried is None:
             width, others = len(walk.actions), max(walk.rewards.shape[1] - 1, 1)
-            arrays = np.zeros(width), np.zeros(width, np.int64), np.zeros(1, np.int64)
+            arrays = np.zeros(width), np.zeros(width), np.zeros(1, np.int64)
             self._tried = Tried(*arrays, -1 / others if self._zero_sum else 0.0)
         return self._tried
 

@@ -10,9 +10,10 @@ from ....envs.compiling import by_reference
 from ....envs.compiling.parts import Part, Pinned, part
 from ...buffers import whole
 from ..tree.storage import NONE, ROOT, lock, unlock
+from ..user_rules import Rule
 from ..walk import AFTER, HOLDS_LOCK, Shape, Walk, discount_at
 from .proofs import is_settled, proven_best
-from .values import average_outcomes, best_child, take_returns
+from .values import average_outcomes, best_child, take_returns, weighted_return
 
 Future: TypeAlias = Callable[[Any, Shape, Walk, int], None]
 """`future(own, shape, walk, node)` writes what follows the node to the walk's row `AFTER`."""
@@ -31,6 +32,8 @@ class Backup:
 
     at_choice: Future | None = None
     at_chance: Future = average_outcomes
+    rule: Rule | None = None
+    """The user's, if `at_choice` calls one."""
 
     @property
     def keeps_rollouts(self) -> bool:
@@ -60,6 +63,8 @@ def backup(
 
     def back_up(own: Any, walk: Walk, depth: int, is_exact: int) -> int:
         tree, proves = walk.tree, is_exact != 0
+        if notes_gains and not averages:
+            _note_own_gains(shape, walk, depth)
         lock(tree)
         walk.counts[HOLDS_LOCK] = True
         for step in range(depth, 0, -1):
@@ -83,7 +88,7 @@ def backup(
                 if chooser != CHANCE:
                     tree.value[edge] = value
                 tree.proven[edge] = proves
-            if notes_gains and chooser != CHANCE:
+            if notes_gains and averages and chooser != CHANCE:
                 walk.gains[step] = _gain(shape, walk, chooser)
         tree.visits[walk.nodes[0]] += 1
         walk.counts[HOLDS_LOCK] = False
@@ -132,3 +137,19 @@ def _gain(shape: Shape, walk: Walk, player: int) -> float:
     for objective in range(shape.objective_count):
         total += walk.valuation.weights[objective] * walk.rewards[AFTER, player, objective]
     return total
+
+
+def _note_own_gains(shape: Shape, walk: Walk, depth: int) -> None:
+    """What this simulation gained, before a backup puts the nodes' values in its place."""
+    tree, weights = walk.tree, walk.valuation.weights
+    for player in range(shape.player_count):
+        gain = _gain(shape, walk, player)
+        for step in range(depth, 0, -1):
+            chooser, node = whole(tree.mover[walk.nodes[step - 1]]), walk.nodes[step]
+            gain *= discount_at(walk.valuation, chooser, whole(tree.mover[node]))
+            for objective in range(shape.objective_count):
+                gain += weights[objective] * walk.rewards[step, player, objective]
+            if tree.proven[walk.edges[step]]:
+                gain = weighted_return(shape, walk, node, player)
+            if chooser == player:
+                walk.gains[step] = gain

@@ -72,6 +72,6 @@ class MixedModel(RulesModel):
         leaves, (root,) = self.leaves, self._roots
         self._rollouts.start(root.state, draw_seed(self.random))
         paths = (leaves.edges[row, : leaves.depths[row]] for row in range(count))
-        gains = [self._rollouts.play(path) @ self.game_weights for path in paths]
+        gains = [self._rollouts.play(1, path) @ self.game_weights for path in paths]
         values = leaves.values[:count, :, 0]
         values += self._mix * (np.roll(gains, -root.player, axis=1) - values)

@@ -2,15 +2,18 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from ....envs import CHANCE, NOBODY, Game
-from ....envs.compiling.parts import call
+from ....envs.compiling import by_reference
+from ....envs.compiling.parts import NO_PART, Pinned, call, part
 from ....envs.core import abilities
 from ....envs.core.game import Rewards, State
-from ...buffers import add_scaled, clear, whole
+from ...buffers import Column, add_scaled, clear, whole
 from ..tree.storage import Tree, new_tree
-from ..walk import AFTER, PLAYED, PLAYER, Shape, Valuation, new_walk
+from ..walk import AFTER, PLAYED, PLAYER, Shape, Valuation, Walk, new_walk
 from .rules import (
     CURRENT,
     START,
@@ -126,18 +129,41 @@ class WholeGames:
         self.game, valuation = game, Valuation(game.traits.weight_vector())
         self._walk = new_walk(tree, valuation, shape, width_of(game), 0)
         self._rules = rules = Rules(game, self._walk, Options())
-        self._play, self._roll = rules.part(play_path), rules.part(rollout(policy))
+        play, roll = rules.part(play_path), rules.part(rollout(policy))
         is_quick = policy is uniform_move and isinstance(game, abilities.PlaysOut)
-        self._play_out = rules.part(play_out) if is_quick else None
+        quick = rules.part(play_out) if is_quick else None
+        self._total = np.zeros(shape)
+        handles = play.handle, quick.handle if quick else NO_PART, roll.handle
+        games = _Games(*handles, game.traits.max_moves, self._total)
+        self._play = part(_play_games, games, Pinned(self._walk), play, quick, roll)
 
     def start(self, state: State, seed: int) -> None:
         self._rules.states[START], self._walk.rng[0] = state, seed
 
-    def play(self, path: Sequence[int] = ()) -> Rewards:
-        """What a game gains after these edges of the tree, until the next call."""
-        self._walk.counts[PLAYED], self._walk.edges[1 : len(path) + 1] = -1, path
-        is_over = self._play(len(path)) == NOBODY
-        if not (is_over or (self._play_out and self._play_out())):
-            self._roll(self.game.traits.max_moves, AFTER)
-        gains: Rewards = self._walk.rewards[AFTER]
-        return gains
+    def play(self, games: int = 1, path: Sequence[int] = ()) -> Rewards:
+        """What so many games gain in all after these edges of the tree, until the next call."""
+        if len(path):
+            self._walk.edges[1 : len(path) + 1] = path
+        self._play(games, len(path))
+        return self._total
+
+
+@by_reference
+class _Games(NamedTuple):
+    play: int  # these three are parts
+    play_out: int
+    roll: int
+    most_moves: int
+    total: Column
+
+
+def _play_games(games: _Games, walk: Walk, count: int, depth: int) -> None:
+    games.total[:] = 0.0
+    for _ in range(count):
+        walk.counts[PLAYED] = -1
+        is_over = call(games.play, depth) == NOBODY
+        if not (is_over or (games.play_out and call(games.play_out))):
+            call(games.roll, games.most_moves, AFTER)
+        for player in range(games.total.shape[0]):
+            for objective in range(games.total.shape[1]):
+                games.total[player, objective] += walk.rewards[AFTER, player, objective]

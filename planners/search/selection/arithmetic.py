@@ -65,7 +65,17 @@ def _root(builder: Any, value: Any) -> Any:
         if getattr(divisor, "opname", None) == "sitofp":
             count = builder.sext(divisor.operands[0], _WORD)
             per_root = _of_count(builder, count, ("sqrt", "reciprocal"))
-            return builder.fmul(_root(builder, total), per_root)
+            quick = builder.fmul(_root(builder, total), per_root)
+            if hasattr(total, "of_count"):
+                return quick
+            result = cgutils.alloca_once_value(builder, quick)
+            with cgutils.if_unlikely(builder, builder.icmp_signed("<", count, _WORD(0))):
+                builder.store(_real_root(builder, value), result)  # both may be negative
+            return builder.load(result)
+    return _real_root(builder, value)
+
+
+def _real_root(builder: Any, value: Any) -> Any:
     return builder.call(builder.module.declare_intrinsic("llvm.sqrt", [_DOUBLE]), [value])
 
 

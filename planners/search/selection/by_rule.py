@@ -100,6 +100,7 @@ def _views(
     """How a rule is shown a node and a move. The compiler drops what the rule doesn't read."""
     has_variance, has_prior = "variance" in reads, "prior" in reads
     has_rave = bool(reads & {"rave_visits", "rave_mean"})
+    is_scaled = value_range is not by_unit
     # Numba counts references to an array in users' code, at a cost for each move.
     generator_of = _generator if "rng" in reads else _no_generator
 
@@ -115,6 +116,8 @@ def _views(
     def show_move(own: Scoring, walk: Walk, edge: int, untried: float, edges: Edges) -> Move:
         tree, middle, per_unit = walk.tree, edges.middle, edges.per_unit
         tries, mean = whole(edges.tries[edge]), (edges.value[edge] - middle) * per_unit
+        if is_scaled:  # rounding can carry it just past the range
+            mean = min(max(mean, -1.0), 1.0)
         if spreads_out and tries:
             mean = (mean + 1) * visits_of(tree, edge) / tries - 1
         return Move(
@@ -152,6 +155,8 @@ def _scorer(rule: Rule, views: tuple[Any, Any], tries_all: bool) -> Select:
             if move.proven and edges.value[edge] <= walk.valuation.sure_loss:
                 score = -math.inf  # the last resort
             if math.isnan(score):
+                if tries_all and has_room(tree, 1, 0) and _has_untried(tree, node):
+                    return select_untried(tree, node, walk.rng)  # so the rule isn't due yet
                 own.failed_at[0], own.failed_at[1], own.failed_at[2] = node, depth, edge
                 raise NotANumberError
             # Arithmetic instead of a branch, which the processor would often guess wrong.
@@ -160,6 +165,13 @@ def _scorer(rule: Rule, views: tuple[Any, Any], tries_all: bool) -> Select:
         return best
 
     return select
+
+
+def _has_untried(tree: Tree, node: int) -> bool:
+    untried = 0
+    for edge in edges_of(tree, node):
+        untried += tree.tries[edge] == 0
+    return untried > 0
 
 
 def _generator(walk: Walk) -> tuple[Any]:

@@ -3,8 +3,10 @@
 import math
 from typing import NamedTuple
 
+from ....envs import UsageError
 from ....envs.core.game import MUST_TRY
 from ....envs.core.randomness import Rng, random_unit
+from ..user_rules import Rule
 
 
 class Node(NamedTuple):
@@ -13,6 +15,7 @@ class Node(NamedTuple):
     visits: int
     """At least 1."""
     mean: float
+    """Of its moves, by their visits; with a network, by their priors and with its guess."""
     moves: int
     """How many are legal."""
     depth: int
@@ -111,3 +114,11 @@ def rave(node: Node, move: Move) -> float:
 
 RULES = {each.__name__: each for each in (ucb1, ucb1_tuned, puct, thompson)}
 RATE_UNTRIED_MOVES = (puct, rave)
+
+
+def tries_all_for(rule: Rule, try_all: bool | None) -> bool:
+    if try_all is None:
+        return rule.function not in RATE_UNTRIED_MOVES
+    if not try_all and rule.function in set(RULES.values()).difference(RATE_UNTRIED_MOVES):
+        raise UsageError(f"{rule.function.__name__} can't score an untried move; leave try_all out")
+    return try_all
