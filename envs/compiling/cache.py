@@ -63,6 +63,10 @@ def cache_for(function: FunctionType, kind: type) -> Any:
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        # Numba adds a pickle of the closure, which differs between processes. The name covers it.
+        return signature, codegen.magic_tuple()
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             return super().load_overload(signature, context)
@@ -80,6 +84,10 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
 
 class HelperCache(FunctionCache):  # type: ignore[misc]
     """Spares each further kernel, in any process, the typing and lowering of what it calls."""
+
+    def __init__(self, function: FunctionType) -> None:
+        super().__init__(digest_of)  # the folder is ours, since a user's function may have no file
+        self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -115,8 +123,8 @@ class HelperCache(FunctionCache):  # type: ignore[misc]
 
     def _file(self, signature: Any) -> Path:
         machine = numba.core.registry.cpu_target.target_context.codegen().magic_tuple()
-        digest = entry_digest(signature, self._py_func.__qualname__, machine)
-        return Path(self.cache_path, f"{self._py_func.__name__}_{digest}.nbh")
+        digest = entry_digest(signature, self._function.__qualname__, machine)
+        return Path(self.cache_path, f"{self._function.__name__.strip('<>')}_{digest}.nbh")
 
 
 @functools.cache

@@ -43,6 +43,8 @@ _CONSTANT_PROPERTIES = (
 _methods: dict[str, dict[str, FunctionType]] = {}
 _calls: dict[str, type] = {}
 _default_rules: dict[str, Callable[..., Any]] = {}
+_game_types: dict[tuple[Any, ...], "GameType"] = {}
+_members: weakref.WeakKeyDictionary[type, tuple[set[str], set[str]]] = weakref.WeakKeyDictionary()
 _rules_digests: weakref.WeakKeyDictionary[type, str] = weakref.WeakKeyDictionary()
 
 
@@ -79,20 +81,33 @@ def same_type(game: Any, other: Any) -> bool:
 
 def _pack(game: Any) -> PackedGame:
     """Class attributes become compile-time constants, and the rest fields."""
-    fields, constants = {}, {}
+    fields, constants, own = {}, {}, vars(game)
+    methods, scalars = _members_of(type(game))
     for name in dir(game):
-        if name.startswith("_") or not _is_numeric(value := getattr(game, name)):
+        is_skipped = name.startswith("_") or (name in methods and name not in own)
+        if is_skipped or not _is_numeric(value := getattr(game, name)):
             continue
-        is_shared = inspect.getattr_static(type(game), name, None) is value
-        is_class_constant = is_shared and name not in vars(game) and np.isscalar(value)
-        if is_class_constant or name in _CONSTANT_PROPERTIES:
+        if (name in scalars and name not in own) or name in _CONSTANT_PROPERTIES:
             constants[name] = value
         else:
             fields[name] = value
-    field_types = {name: type_of(value) for name, value in fields.items()}
-    numba_type = GameType(_link_rules(type(game)), field_types, constants)
+    field_types = tuple((name, type_of(value)) for name, value in fields.items())
+    key = (_link_rules(type(game)), field_types, repr(constants))
+    if key not in _game_types:  # each episode may bring a new game of the same type
+        _game_types[key] = GameType(key[0], dict(field_types), constants)
     block = Block(tuple(fields.values()))
-    return PackedGame(block.address, numba_type, block)
+    return PackedGame(block.address, _game_types[key], block)
+
+
+def _members_of(game_class: type) -> tuple[set[str], set[str]]:
+    """The names of its methods, and of its scalars."""
+    if game_class not in _members:
+        members = {name: inspect.getattr_static(game_class, name) for name in dir(game_class)}
+        _members[game_class] = (
+            {name for name, value in members.items() if isinstance(value, FunctionType)},
+            {name for name, value in members.items() if np.isscalar(value)},
+        )
+    return _members[game_class]
 
 
 def _is_numeric(value: object) -> bool:

@@ -4,6 +4,7 @@ Numba passes a tuple of arrays as seven words an array, through every helper. Ge
 optimising that traffic would be most of a search's compile time.
 """
 
+import functools
 from typing import Any, TypeVar
 
 import numba
@@ -18,6 +19,7 @@ from .cache import digest_of
 RecordClass = TypeVar("RecordClass", bound=type[tuple[Any, ...]])
 
 WORD = ir.IntType(64)
+_PLAIN_TYPES = {kind: numba.typeof(kind()) for kind in (bool, int, float)}
 _marked: set[type] = set()
 _array_types: dict[tuple[Any, ...], Any] = {}
 
@@ -31,7 +33,9 @@ def by_reference(record_class: RecordClass) -> RecordClass:
 def type_of(value: Any) -> Any:
     """The Numba type that a kernel's argument gets."""
     if type(value) in _marked:
-        return ReferenceType({name: type_of(field) for name, field in value._asdict().items()})
+        return _record_type(value._fields, tuple(map(type_of, value)))
+    if type(value) in _PLAIN_TYPES and -(2**63) <= value < 2**63:
+        return _PLAIN_TYPES[type(value)]
     if isinstance(value, np.ndarray):
         # Numba takes a millisecond to type a structured array, and each new level asks again.
         kind = (value.dtype, value.ndim, value.flags.num)
@@ -39,6 +43,11 @@ def type_of(value: Any) -> Any:
             _array_types[kind] = numba.typeof(value)
         return _array_types[kind]
     return numba.typeof(value)
+
+
+@functools.cache
+def _record_type(names: tuple[str, ...], field_types: tuple[Any, ...]) -> Any:
+    return ReferenceType(dict(zip(names, field_types, strict=True)))
 
 
 class ReferenceType(types.Type):  # type: ignore[misc]

@@ -2,6 +2,7 @@
 
 import importlib.util
 import math
+import textwrap
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -205,6 +206,22 @@ def test_a_users_code_may_use_all_that_numba_supports():
     assert compiled(array, 2.5) == use_much_of_python(array, 2.5)
 
 
+def test_a_kernel_that_closes_over_functions_is_compiled_once(options):
+    source = """
+        from planzoo.envs.compiling import specialise_plain
+        from planzoo.envs.core.randomness import mix, unit_of
+
+        def chain(first, second):
+            return lambda number: second(first(number))
+
+        print(specialise_plain(chain(mix, lambda bits: unit_of(mix(bits))), 1)(1))
+    """
+    (options["cwd"] / "chained.py").write_text(textwrap.dedent(source))
+    output, errors = fresh_process.run("import chained", **options, PYTHONHASHSEED=1)
+    assert "compiling" in errors
+    assert fresh_process.run("import chained", **options, PYTHONHASHSEED=2) == (output, "")
+
+
 def test_each_pause_for_compiling_says_so(options):
     errors = fresh_process.run(
         STEP + "    referee_of(game).survey(game.initial_state())\n", **options
@@ -265,7 +282,8 @@ def test_a_game_in_main_and_same_named_games_keep_their_own_rules(options):
     inline = RULES.replace("prizes.payout(action)", "{}") + STEP.replace("\n    ", "\n")
     for value in (3.0, 4.0, 3.0):
         source = inline.format(value).replace("rules.Pick", "Pick")
-        assert fresh_process.run(source, **options)[0] == f"{value}\n"
+        output, errors = fresh_process.run(source, **options)
+        assert (output, "Warning" in errors) == (f"{value}\n", False)
 
 
 def test_a_subclass_runs_its_own_rules():
