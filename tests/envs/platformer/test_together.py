@@ -1,6 +1,7 @@
 """Races and teams: solid players, coming back, gates, rewards, and what players see."""
 
 import collections
+import hashlib
 import itertools
 
 import numpy as np
@@ -203,6 +204,12 @@ def test_a_gate_is_open_only_while_its_plate_is_held_and_never_shuts_on_anybody(
 def test_gates_that_cannot_work_are_refused(rows, play, message):
     with pytest.raises(UsageError, match=message):
         game_on(*rows, play=play)
+
+
+def test_the_team_levels_that_records_name_by_seed_never_change():
+    levels = [generate_level(seed, seed % 11, for_team=True) for seed in range(110)]
+    parts = [(each.tiles.tolist(), each.spawns.tolist()) for each in levels]
+    assert hashlib.sha256(repr(parts).encode()).hexdigest()[:16] == "6118d5b8455cd6ae"
 
 
 def test_every_team_level_has_obstacles_that_no_jump_clears():
