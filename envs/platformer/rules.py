@@ -39,6 +39,7 @@ from .together import key_together, line_up, tick_together
 PLAYER_NAMES = ("Pip", "Juno", "Moss", "Wren")
 FRAMES_PER_SECOND = 30
 _LEVEL_SEEDS = 2**31
+_MOST_KEPT_LEVELS = 1000  # of a fixed set, since making a level takes as long as thousands of ticks
 
 # These are numbers in some games, and None or pairs in others.
 _HIDDEN_FROM_COMPILER = ("level_seed", "levels", "first_level", "difficulty")
@@ -167,10 +168,20 @@ class Platformer(Game):
         if self.level is not None or self.level_seed is not None:
             return self
         seed = self.first_level + int(random.integers(self.levels or _LEVEL_SEEDS))
+        kept: dict[int, Self] = vars(self).setdefault("_kept_levels", {})
+        if seed in kept:
+            return kept[seed]
         game = copy.copy(self)
         game._store(level_seed=seed, traits=self.traits)
         game._generate_level(seed)
+        if self.levels is not None and len(kept) < _MOST_KEPT_LEVELS:
+            kept[seed] = game
         return game
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: each for name, each in super().__getstate__().items() if name != "_kept_levels"
+        }
 
     def episode_info(self) -> dict[str, int]:
         """What envs add to each `info`."""

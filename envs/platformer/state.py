@@ -54,8 +54,9 @@ _PLAYER_FIELDS: tuple[tuple[Any, ...], ...] = (
     ("may_shoot", "?"),
 )
 PLAYER = _record(*_PLAYER_FIELDS)
-# The tile in which a solid player last stood safely, and comes back.
-SOLID_PLAYER = _record(*_PLAYER_FIELDS, ("safe_column", "i4"), ("safe_row", "i4"))
+# The tile in which a solid player last stood safely, and comes back. It comes first, since Numba
+# takes a record that starts with all of another's fields for a subtype of it.
+SOLID_PLAYER = _record(("safe_column", "i4"), ("safe_row", "i4"), *_PLAYER_FIELDS)
 THING = _record(
     ("x", "f8"),
     ("y", "f8"),

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -55,6 +56,14 @@ def test_each_reset_draws_from_a_fixed_set_and_says_which():
     again = make_game("platformer", **json.loads(json.dumps(games[0].settings)))
     assert (again, tiles_of(again)) == (games[0], tiles_of(games[0]))
     assert Platformer(level="meadow").episode_info() == {}
+
+
+def test_a_fixed_set_makes_each_level_once_and_pickles_without_them():
+    game = Platformer(levels=5)
+    games = draws(game, 60)
+    assert len(set(map(id, games))) == 5
+    assert len(pickle.dumps(game)) < 1.5 * len(pickle.dumps(games[0]))
+    assert draws(pickle.loads(pickle.dumps(game)), 60) == games
 
 
 def test_a_level_seed_wins_over_the_set():
