@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..envs import UsageError
-from ..envs.core.specs import split_spec
 from ..envs.files.storage import PathLike, prepare_folder, write_file
 from ..planners.networks.runtime import require_learn_extra
 from .matches.match import Match
@@ -15,9 +14,12 @@ from .matches.summary import MatchResult
 from .workers.pool import Pool, as_pool
 
 _SIGNATURE = b"!\xfe\x0cplanzoo demo\0;"  # a GIF's comment block, and its end
+_COINS_AND_TIME = "platformer:level=meadow,objectives=[status,time_left,coins]"
 
 
 class DemoMatch(NamedTuple):
+    name: str
+    """Of its GIF."""
     game: str
     agents: tuple[str, ...]
     games: int
@@ -29,18 +31,20 @@ class DemoResult(NamedTuple):
     gif: Path
 
 
-# The slowest come first, so that the workers finish together. Each game has one family of
-# planners, because each family is compiled anew for each game.
+# The slowest come first, so that the workers finish together. There are few pairs of a game and
+# a kind of planner, because each is compiled anew.
 MATCHES = (
-    DemoMatch("platformer:level=meadow", ("mcts:simulations=300",), 1),
-    DemoMatch("go", ("mcts:simulations=1000", "uct:simulations=1000"), 4),
-    DemoMatch("coin_race", ("expectiminimax", "random"), 60),
-    DemoMatch("tictactoe", ("alphabeta", "random"), 100),
+    DemoMatch("team", "platformer:level=gatehouse,play=team", ("mcts:simulations=100",) * 2, 1),
+    DemoMatch("go", "go", ("mcts:simulations=1000", "uct:simulations=1000"), 4),
+    DemoMatch("platformer", "platformer:level=meadow", ("mcts:simulations=300",), 1),
+    DemoMatch("pareto", _COINS_AND_TIME, ("pareto:simulations=300",), 1),
+    DemoMatch("coin_race", "coin_race", ("expectiminimax", "random"), 60),
+    DemoMatch("tictactoe", "tictactoe", ("alphabeta", "random"), 100),
 )
 WITH_NETWORKS = (
-    DemoMatch("go", ("alphago:simulations=50", "mcts:simulations=1000"), 2),
-    DemoMatch("coin_race", ("muzero:simulations=16", "random"), 10),
-    DemoMatch("tictactoe", ("alphazero", "random"), 20),
+    DemoMatch("go-alphago", "go", ("alphago:simulations=50", "mcts:simulations=1000"), 2),
+    DemoMatch("coin_race-muzero", "coin_race", ("muzero:simulations=16", "random"), 10),
+    DemoMatch("tictactoe-alphazero", "tictactoe", ("alphazero", "random"), 20),
 )
 
 
@@ -52,8 +56,7 @@ class _DemoJob:
         match = Match(demo.game, demo.agents, games=demo.games)
         result = match.play()
         assert match.first_record is not None
-        suffix = f"-{split_spec(demo.agents[0])[0]}" if demo in WITH_NETWORKS else ""
-        gif = _save(match.first_record.gif(), self.folder, f"{match.game.name}{suffix}")
+        gif = _save(match.first_record.gif(), self.folder, demo.name)
         return DemoResult(demo, result, gif)
 
     def close(self) -> None:

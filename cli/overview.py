@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 import textwrap
 from pathlib import Path
@@ -33,8 +34,8 @@ def demo(
     note("Playing the four games. The first run also compiles them, which takes most of its time.")
     with contextlib.closing(results):
         for shown, result, gif in results:
-            agents = " ".join(shown.agents)
-            say(f"\n$ planzoo match {shown.game} {agents} --games {shown.games}", "cyan")
+            players = shlex.join([shown.game, *shown.agents])
+            say(f"\n$ planzoo match {players} --games {shown.games}", "cyan")
             print_match(shown.game, result)
             say(f"The first game: {gif}")
     if skipped := why_no_networks():
