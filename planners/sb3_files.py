@@ -35,7 +35,8 @@ def read_model(path: Path, trusted: bool) -> tuple[dict[str, Any], Any]:
     """Those of a saved model's attributes that playing needs, and its policy's weights."""
     import torch
 
-    file = next((each for each in (path, Path(f"{path}.zip")) if each.is_file()), None)
+    with _reading(path, "a Stable-Baselines3 model"):
+        file = next((each for each in (path, Path(f"{path}.zip")) if each.is_file()), None)
     if file is None:
         raise UsageError(f"there is no file {path}; give the .zip that model.save() wrote")
     with _reading(file, "a Stable-Baselines3 model"), zipfile.ZipFile(file) as archive:

@@ -260,9 +260,11 @@ def _checked(action: int, episode: Episode, name: str) -> int:
 def _outcomes(
     episode: Episode, returns: Sequence[float], resigned: int | None
 ) -> tuple[Outcome, ...]:
-    """Alone, a player wins by reaching the goal. In company, by the highest return."""
-    if len(returns) == 1:
-        return ("win" if resigned is None and episode.position().has_won(0) else "loss",)
+    """A lone player or a team wins by reaching the goal; a rival, by the highest return."""
+    if len(returns) == 1 or episode.game.traits.cooperative:
+        has_won = resigned is None and all(map(episode.position().has_won, range(len(returns))))
+        outcome: Outcome = "win" if has_won else "loss"
+        return (outcome,) * len(returns)
     leads = np.isclose(returns, max(returns), rtol=1e-12, atol=1e-9)
     best: Outcome = "win" if leads.sum() == 1 else "draw"
     return tuple(best if is_leading else "loss" for is_leading in leads)

@@ -38,6 +38,10 @@ class Tournament:
                 f"a tournament needs a game of two players, and this {self.game.name} has "
                 f"{self.game.player_count}; change its settings, or play a match"
             )
+        if self.game.traits.cooperative:
+            raise UsageError(
+                f"a tournament ranks rivals, and this {self.game.name} has a team; play a match"
+            )
         self.entrants = enter(self.game, agents)
         if len(self.entrants) < 2:
             raise UsageError("a tournament needs at least two agents")

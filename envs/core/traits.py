@@ -50,6 +50,8 @@ class Traits:
     """Of the game's clock. A policy trained with more holds each of its actions as long."""
     search_defaults: Mapping[str, Any] = field(default_factory=dict)
     """Settings of `mcts` that suit this game, used where the user gives none."""
+    cooperative: bool = False
+    """The players win or lose together, by `has_won`, and not by who has the highest return."""
 
     def __post_init__(self) -> None:
         check_int("players", self.players, 1, 100)

@@ -212,6 +212,7 @@ class Platformer(Game):
             ),
             zero_sum=self.play == "race" and players == 2 and weighted == ["status"],
             simultaneous=True,
+            cooperative=self.is_team,
             chance="listed" if self.action_noise else "none",
             outcomes=ACTION_COUNT if self.action_noise else 0,
             objectives=names,

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -37,8 +37,15 @@ class RandomTree(Game):
         int | None, Setting("One fixed tree; by default each episode draws its own", 0, 2**63 - 1)
     ] = None
 
+    repeats_nodes: bool = field(init=False, repr=False, compare=False)
+    """An action that equals the seed leads to a hash which action 0 leaves as it is."""
+
     name = "random_tree"
     compiled = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._store(repeats_nodes=(self.tree_seed or 0) < self.branching)
 
     def __dir__(self) -> Iterable[str]:
         # A number in some games and None in others would make two compiled types.
@@ -93,7 +100,8 @@ class RandomTree(Game):
             observation[move] = state[PATH + move]
 
     def key(self, state: State) -> int:
-        return int(state[NODE])
+        # Stored tables hold the plain hash, so it stays the key wherever it is unique.
+        return mix(state[NODE] ^ mix(~state[MOVES])) if self.repeats_nodes else int(state[NODE])
 
     def text(self, state: State) -> str:
         moves = ["." if action == UNPLAYED else str(action) for action in state[PATH:]]

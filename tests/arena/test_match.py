@@ -5,7 +5,7 @@ import pytest
 from arena_games import Always, Bids, Crasher, Quitter
 from pool_jobs import QUICK_START
 
-from planzoo.arena import LocalPool, Match, Tally, WorkerLostError, play_match
+from planzoo.arena import LocalPool, Match, Tally, Tournament, WorkerLostError, play_match
 from planzoo.envs import UsageError
 from planzoo.envs.files.records import GameRecord
 from planzoo.planners import RandomAgent, UnsuitableGameError, register_agent
@@ -15,6 +15,19 @@ SEARCHERS = ["mcts:simulations=30", "uct:simulations=30"]
 
 def untimed(match):
     return [dataclasses.replace(result, seconds=()) for result in match.results]
+
+
+@pytest.mark.parametrize(
+    ("partner", "result"), [("mcts:simulations=50", "win"), (Always(0), "loss")]
+)
+def test_a_team_wins_or_loses_together(partner, result):
+    game, agents = (
+        "platformer:play=team,level_seed=0,time_limit=40",
+        ["mcts:simulations=50", partner],
+    )
+    assert [row["result"] for row in play_match(game, agents, games=1).rows()] == [result] * 2
+    with pytest.raises(UsageError, match="has a team"):
+        Tournament(game, ["random", "uct"])
 
 
 def test_rows_have_each_agent_in_each_game():

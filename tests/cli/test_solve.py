@@ -58,9 +58,9 @@ def test_an_existing_file_stays_unless_asked(tmp_path, capsys):
 def test_ctrl_c_ends_it_and_leaves_no_file(tmp_path):
     process = fresh_process.start(f"""
         import signal, sys
-        from planzoo.cli import main, solve
+        from planzoo.cli import main, output
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        solve.SECONDS_BETWEEN_LINES, sys.stderr = 0, sys.stdout
+        output._SECONDS_BETWEEN_LINES, sys.stderr = 0, sys.stdout
         print(main(["solve", "coin_race:rounds=10000", "--out", {str(tmp_path / "race.npz")!r}]))
     """)
     assert any("positions found" in line for line in iter(process.stdout.readline, ""))

@@ -1,5 +1,6 @@
 """The random trees are those of the model that Bayesian search assumes."""
 
+import itertools
 import pickle
 
 import gymnasium
@@ -10,6 +11,7 @@ from pettingzoo.test import api_test, seed_test
 
 from planzoo.arena import Match
 from planzoo.envs import Position, UsageError, make_game
+from planzoo.planners import make_agent
 
 
 def test_the_root_and_every_step_are_independent_standard_normals():
@@ -63,3 +65,16 @@ def test_the_envs():
 def test_bad_settings_are_named(setting):
     with pytest.raises(UsageError, match=setting.partition("=")[0]):
         make_game(f"random_tree:{setting}")
+
+
+@pytest.mark.parametrize("seed", [None, 0, 1, 2, 3])
+def test_a_seed_that_is_also_an_action_leaves_the_keys_apart(seed):
+    game = make_game("random_tree", depth=4, tree_seed=seed)
+    ways = [way for moves in range(5) for way in itertools.product(range(3), repeat=moves)]
+    assert len({game.key(Position(game).after(way).state) for way in ways}) == len(ways)
+    scores = np.reshape(
+        [game.score(Position(game).after(way).state) for way in ways[-81:]], [3] * 4
+    )
+    value = scores.min(axis=3).max(axis=2).min(axis=1).max()
+    for agent in ("alphabeta", "table"):
+        assert make_agent(agent).plan(Position(game)).value == pytest.approx(value)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from planzoo.envs import Position, UsageError, check_game, make_game
-from planzoo.planners import AlphaBeta, TableAgent, make_agent, solve
+from planzoo.planners import AlphaBeta, TableAgent, UnsuitableGameError, make_agent, solve
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SPEC = f"python:{EXAMPLES / 'chess_game.py'}:Chess"
@@ -132,6 +132,7 @@ def test_a_table_mates_on_time_and_guides_the_searches(example, tmp_path):
 
     class IdleKing(endgames.Chess):
         name = endgames.Chess.name
+        trusted = True  # random play can leave it no move, which the table's lines never do
 
         def legal_actions(self, state, actions):
             legal = actions[: super().legal_actions(state, actions)].tolist()
@@ -152,7 +153,10 @@ def test_a_table_mates_on_time_and_guides_the_searches(example, tmp_path):
     assert mating_moves(mirrored.state.board, 2)
 
     file = table.save(tmp_path / "queen.npz")
-    capture = Position(make_game(SPEC, fen="8/8/8/4k3/8/2K5/7r/7Q w - - 0 1"))
+    fen = "8/8/8/4k3/8/2K5/7r/7Q w - - 0 1"
+    with pytest.raises(UnsuitableGameError, match="the code of its rules has changed"):
+        make_agent("alphabeta:depth=1", table=file).plan(Position(make_game(SPEC, fen=fen)))
+    capture = Position(IdleKing(fen))
     for spec in ("alphabeta:depth=1", "mcts:simulations=100,rollout_depth=0"):
         plan = make_agent(spec, table=file, seed=0).plan(capture)
         assert (capture.game.action_name(plan.action), plan.value, plan.exact) == ("h1h2", 1, True)

@@ -30,6 +30,7 @@ class WatchedTree(RandomTree):
 
     seen: dict = field(default_factory=dict, compare=False)
     compiled = False
+    trusted = True  # or the games of the check before its first use would be noted too
 
     def step(self, state, action, rewards):
         super().step(state, action, rewards)

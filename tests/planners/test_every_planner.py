@@ -224,9 +224,10 @@ def search(threads=1):
 
 
 @pytest.mark.parametrize("spec", ["expectiminimax:depth=1", "mcts:depth=2,backup=max"])
-def test_a_guess_that_is_nan_is_reported(spec):
+def test_a_guess_that_is_nan_is_reported(spec, monkeypatch):
     root = move(0, (0, move(0, (0, move(0, 1)))))
     game = graph(root, guesses=lambda count: np.full(count, math.nan))
+    monkeypatch.setattr(type(game), "trusted", True)  # so that the search is the one to find it
     with pytest.raises(UsageError, match="NaN"):
         make_agent(spec).plan(Position(game))
 
@@ -248,7 +249,7 @@ def test_a_position_checks_its_weights_and_player():
         ("tictactoe", "mcts:rollouts=9", "rollouts needs simulation_type"),
         ("tictactoe", "mcts:simulation_type=best_of_n,stage_depth=2", "stage_depth needs"),
         ("tictactoe", "table:memory_mb=1e9", "memory_mb must be"),
-        ("platformer:level=meadow,difficulty=9", "random", "difficulty shapes generated levels"),
+        ("platformer:level=meadow,difficulty=9", "random", "difficulty is for generated levels"),
         ("platformer:alphabet=vglc", "random", "give level too"),
     ],
 )

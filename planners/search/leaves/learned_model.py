@@ -21,6 +21,8 @@ from .model import Model
 # Short of near certainty the search goes on past an end, where the model has learned to pay 0.
 _SURELY_OVER = 0.98
 _RAREST_OUTCOME = 0.01
+_SIGNS = np.array([[[1], [-1]], [[-1], [1]]], np.float32)
+"""By the side whose return it is, what it is worth to each of a zero-sum pair."""
 
 
 class Sight(NamedTuple):
@@ -73,7 +75,7 @@ class LearnedModel(Model):
 
     def _step(self, parents: Any, choices: Any, nodes: slice, rows: Any) -> None:
         network, leaves = self.network, self.leaves
-        step = network.step(self._latents[network.tensor(parents)], network.tensor(choices))
+        step = network.step(self._latents[self._indexes(parents)], self._indexes(choices))
         policy, legal, value = network.predict(step.latents)
         self._keep(nodes, rows, step.latents)
         actors, turn = self._sides[parents], _array(step.turn.softmax(dim=1))
@@ -88,8 +90,8 @@ class LearnedModel(Model):
 
     def _act(self, parents: Any, actions: Any, nodes: slice, rows: Any) -> None:
         network, leaves = self.network, self.leaves
-        latents = self._latents[network.tensor(parents)]
-        afterstates, chance = network.afterstate(latents, network.tensor(actions))
+        latents = self._latents[self._indexes(parents)]
+        afterstates, chance = network.afterstate(latents, self._indexes(actions))
         self._keep(nodes, rows, afterstates)
         actors = self._sides[nodes][rows] = self._sides[parents]
         leaves.movers[rows], leaves.rewards[rows] = CHANCE, 0
@@ -100,17 +102,21 @@ class LearnedModel(Model):
     def _by_player(self, logits: Tensor, sides: NDArray[Any], rows: Any) -> NDArray[Any]:
         """From the seat of each row's side to that of the root's mover."""
         tables = _array(self.network.bins.mean(logits))
-        if self.shape.player_count > 1:
-            tables = seen_from_earlier_seat(tables, sides)
         if tables.shape[1] < self.shape.player_count:
-            tables = np.concatenate([tables, -tables], axis=1)
+            tables = tables * _SIGNS[sides]
+        elif self.shape.player_count > 1:
+            tables = seen_from_earlier_seat(tables, sides)
         if self.shape.objective_count > 1:
             weights = self._root_weights[self.leaves.roots[rows], :, np.newaxis]
             tables = np.concatenate([tables @ weights, tables], axis=2)
         return tables
 
+    def _indexes(self, numbers: NDArray[np.int64]) -> Tensor:
+        # Asking the network for its device walks its modules.
+        return torch.from_numpy(numbers).to(self._latents.device)
+
     def _keep(self, nodes: slice, rows: Any, latents: Tensor) -> None:
-        chosen = rows if isinstance(rows, slice) else self.network.tensor(rows)
+        chosen = rows if isinstance(rows, slice) else self._indexes(rows)
         self._latents[nodes][chosen] = latents
 
     def _write_priors(self, rows: Any, priors: Tensor) -> None:
