@@ -86,16 +86,7 @@ def observe_tiles(
     _describe_player(level, world, player, last_tick, out)
     left, top = cell_of(player.x) - CENTRE, cell_of(player.y) - CENTRE
     for column in range(VIEW_TILES):
-        for row in range(VIEW_TILES):
-            tile = tile_at(level, world, left + column, top + row)
-            if pieces.is_solid(tile):
-                grid[row, column, SOLID] = 1
-                if tile <= pieces.POWER_BLOCK:  # a brick hides what it holds
-                    grid[row, column, BLOCK] = 2 if tile >= pieces.COIN_BLOCK else 1
-            elif tile == pieces.PLATFORM:
-                grid[row, column, PLATFORM] = 1
-            elif tile == pieces.COIN:
-                grid[row, column, COIN] = 1
+        _draw_column(level, world, left + column, top, grid, column)
     for index in range(world.thing_count):
         thing = world.things[index]
         if thing.kind >= pieces.GROWTH or _is_enemy(thing):
@@ -106,6 +97,30 @@ def observe_tiles(
         rival = world.players[other]
         if other != seat and rival.status == PLAYING:
             put(grid, cell_of(rival.y) - top, cell_of(rival.x) - left, RIVAL, 1)
+
+
+def _draw_column(
+    level: Level, world: World, column: int, top: int, grid: NDArray[np.int8], place: int
+) -> None:
+    """The level's `column` from row `top` down, into the grid's column `place`."""
+    if not 0 <= column < level.tiles.shape[0]:
+        for row in range(VIEW_TILES):
+            grid[row, place, SOLID] = 1
+        return
+    tiles = level.tiles[column]
+    for row in range(max(top, 0), min(top + VIEW_TILES, len(tiles))):
+        # Most tiles are air or ground, which need no branch and no look at the state.
+        grid[row - top, place, SOLID] = tiles[row] >= pieces.USED
+        if pieces.PLATFORM <= tiles[row] < pieces.USED:
+            tile = tile_at(level, world, column, row)
+            if pieces.is_solid(tile):
+                grid[row - top, place, SOLID] = 1
+                if tile <= pieces.POWER_BLOCK:  # a brick hides what it holds
+                    grid[row - top, place, BLOCK] = 2 if tile >= pieces.COIN_BLOCK else 1
+            elif tile == pieces.PLATFORM:
+                grid[row - top, place, PLATFORM] = 1
+            elif tile == pieces.COIN:
+                grid[row - top, place, COIN] = 1
 
 
 def put(grid: NDArray[np.int8], row: int, column: int, plane: int, value: int) -> None:
