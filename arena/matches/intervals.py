@@ -25,7 +25,9 @@ def bounded_interval(deals: Deals, low: float = 0, high: float = 1) -> tuple[flo
     if not deals:
         return low, high
     sample = Counter(tuple(sorted((each - low) / (high - low) for each in deal)) for deal in deals)
-    mirrored = Counter({tuple(1 - each for each in reversed(deal)): n for deal, n in sample.items()})
+    mirrored = Counter(
+        {tuple(1 - each for each in reversed(deal)): n for deal, n in sample.items()}
+    )
     below, above = 1 - _upper_end(mirrored), _upper_end(sample)
     mean = math.fsum(map(math.fsum, deals)) / sum(map(len, deals))
     # Rounding must not leave a mean outside its own interval.
