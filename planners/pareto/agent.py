@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ...envs import Game, Position, UsageError
 from ...envs.bridges.python_files import python_object
+from ...envs.core.abilities import AimsHints
 from ...envs.core.errors import check_bool, check_float, check_int
 from ...envs.core.randomness import draw_seed
 from ...envs.core.traits import Weights
@@ -84,7 +85,7 @@ class ParetoMCTS(Agent):
             raise UsageError("weights and utility each choose the point; give one of them")
         self._weights, self._utility = weights, utility
         self._open_utility()
-        self._search: Searcher | None = None
+        self._searches: list[tuple[Searcher, ParetoParts]] = []
         self._plan: Plan | None = None
         self._points: list[Point] = []
         self._expected: _Expected | None = None
@@ -103,14 +104,20 @@ class ParetoMCTS(Agent):
 
     def choose(self, position: Position, stop: threading.Event) -> Plan:
         game, self._plan = position.game, None
-        if self._search is None or self._search.game != game:
-            self._search = None  # frees the old tree before the new one is made
-            self._parts = ParetoParts(game, self._exploration)
-            self._search = Searcher(game, self._blueprint(game), np.ones(game.objective_count))
-        budget, search = Budget(self._simulations, self._seconds, stop), self._search
-        search.run(position, self.random, budget, draw_seed(self.random))
+        if not self._searches or self._searches[0][0].game != game:
+            self._searches = []  # frees the old trees before the new ones are made
+            aims = self._aims(game)
+            self._searches = [self._new_search(game, aim, len(aims)) for aim in aims]
         earned, kept = self._so_far(position)
-        points = [*kept, *self._parts.front(search.simulators[0])]
+        points, spent = list(kept), 0
+        for index, (search, parts) in enumerate(self._searches):
+            simulations = (self._simulations - spent) // (len(self._searches) - index)
+            budget = Budget(
+                simulations, self._seconds and self._seconds / len(self._searches), stop
+            )
+            search.run(position, self.random, budget, draw_seed(self.random))
+            points += parts.front(search.simulators[0])
+            spent += budget.spent
         returns = np.array([each.returns for each in points])
         if np.isnan(returns).any():
             raise not_a_number(game)
@@ -120,21 +127,35 @@ class ParetoMCTS(Agent):
         order = np.argsort(-worths, kind="stable")  # a line being followed wins a tie
         self._points = [points[row] for row in order]
         self._expected = None if game.has_chance else self._after_move(position, earned)
-        self._plan = self._plan_for(game, worths[order], budget.spent)
+        self._plan = self._plan_for(game, worths[order], spent)
         return self._plan
 
-    def _blueprint(self, game: Game) -> Blueprint:
+    def _aims(self, game: Game) -> list[NDArray[np.float64]]:
+        """The weights that the game's hints follow, in each of the trees that share the budget.
+
+        Rollouts that stop for every prize miss the front's quick end, and others its rich one.
+        """
+        ones = np.ones(game.objective_count)
+        has_choice = self._guided and isinstance(game, AimsHints) and self._simulations > 1
+        return [ones, 0 * ones] if has_choice and not game.has_chance else [ones]
+
+    def _new_search(
+        self, game: Game, aim: NDArray[np.float64], trees: int
+    ) -> tuple[Searcher, ParetoParts]:
+        parts = ParetoParts(game, self._exploration)
         is_usual = bool(game.traits.search_defaults.get("novelty")) and not game.has_chance
         is_steered = is_usual if self._novelty is None else self._novelty
         guided = self._guided
-        return Blueprint(
-            selection=WithNovelty(self._parts, by_objective=True) if is_steered else self._parts,
-            backup=self._parts.backup,
+        blueprint = Blueprint(
+            selection=WithNovelty(parts, by_objective=True) if is_steered else parts,
+            backup=parts.backup,
             method=Method(guided=guided, ordered=guided, solves=not game.samples_chance),
             simulations=self._simulations,
-            most_bytes=self._most_bytes,
+            most_bytes=self._most_bytes // trees,
             stops_at_a_win=False,
+            aim=aim,
         )
+        return Searcher(game, blueprint, np.ones(game.objective_count)), parts
 
     def _so_far(self, position: Position) -> tuple[NDArray[np.float64], list[Point]]:
         """What the episode has earned, and the lines from here that earlier plans found."""
@@ -184,12 +205,12 @@ class ParetoMCTS(Agent):
         return np.array(answers, np.float64)
 
     def _plan_for(self, game: Game, worths: NDArray[np.float64], simulations: int) -> Plan:
-        assert self._search is not None
-        tree, chosen, actions = self._search.tree, self._points[0], game.traits.actions
+        trees = [search.tree for search, _ in self._searches]
+        chosen, actions = self._points[0], game.traits.actions
         values, visits = np.full(actions, math.nan), np.zeros(actions, np.int64)
         np.fmax.at(values, [each.line[0] for each in self._points], worths)
-        edges = edges_of(tree, ROOT)
-        visits[tree.action[edges]] = tree.tries[edges]
+        for tree in trees:
+            visits[tree.action[edges_of(tree, ROOT)]] += tree.tries[edges_of(tree, ROOT)]
         return Plan(
             action=chosen.line[0],
             policy=Plan.certain(chosen.line[0], actions).policy,
@@ -197,10 +218,10 @@ class ParetoMCTS(Agent):
             value=float(worths[0]),
             objectives=dict(zip(game.traits.objectives, chosen.returns.tolist(), strict=True)),
             front=np.array([each.returns for each in self._points]),
-            exact=bool(tree.proven[edges].all()),
+            exact=any(tree.proven[edges_of(tree, ROOT)].all() for tree in trees),
             visits=visits,
             simulations=simulations,
-            nodes=int(tree.counters[NODES]),
+            nodes=sum(int(tree.counters[NODES]) for tree in trees),
         )
 
     def lines(self, count: int) -> list[list[int]]:
@@ -209,7 +230,7 @@ class ParetoMCTS(Agent):
     def search_tree(self, depth: int, width: int) -> SearchNode | None:
         """Its nodes' values are mean returns under the weights."""
         depth, width = check_tree_size(depth, width)
-        search = self._search
+        search = self._searches[0][0] if self._searches else None
         if search is None or search.root is None or self._plan is None:
             return None
         root, weights = search.root, self._weights
@@ -227,8 +248,8 @@ class ParetoMCTS(Agent):
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        # Each search starts afresh, so a copy plays the same without the tree.
-        return vars(self) | {"_search": None, "_parts": None}
+        # Each search starts afresh, so a copy plays the same without the trees.
+        return vars(self) | {"_searches": []}
 
 
 def _is_same(expected: Position, position: Position) -> bool:

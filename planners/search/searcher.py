@@ -59,6 +59,8 @@ class Blueprint:
     reuses: bool = False
     stops_at_a_win: bool = True
     """Whether a move that reaches the bound on the return settles its node."""
+    aim: NDArray[np.float64] | None = None
+    """The weights that the game's hints follow, if not the search's own."""
 
 
 def walks_for(game: Game, guidance: Guidance, simulations: int, threads: int) -> int:
@@ -106,7 +108,8 @@ class Searcher:
         parts = blueprint.selection, blueprint.backup, blueprint.method
         aids: dict[str, Any] = {"adviser": self._adviser}
         aids["table"] = guidance.lookup(self.game, weights)
-        searched = abilities.for_search(self.game, weights)
+        aim = weights if blueprint.aim is None else blueprint.aim
+        searched = abilities.for_search(self.game, aim)
         self.simulators = [
             Simulator(searched, self.tree, valuation, *parts, **aids)
             for _ in range(blueprint.walks)

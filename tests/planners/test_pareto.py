@@ -120,3 +120,15 @@ def test_refusals_name_the_cause():
     start = Position(graph(move(0, [1, 2]), players=1, objectives=2, bound=9, kind=PythonGraph))
     with pytest.raises(UsageError, match="one number for a return"):
         ParetoMCTS(utility=lambda gain: gain).plan(start)
+
+
+def test_the_platformers_front_has_a_quick_end_and_a_rich_one():
+    start = Position(make_game("platformer:level=meadow,objectives=[time_left,coins]"))
+    agent = ParetoMCTS(simulations=3000, seed=0)
+    plan = agent.plan(start)
+    assert plan.simulations == plan.visits.sum() == 3000
+    assert plan.front[:, 0].max() > -30
+    assert plan.front[:, 1].max() > 40
+    for line, point in zip(agent.lines(len(plan.front)), plan.front, strict=True):
+        score = start.game.score(start.after(line).state, 0)
+        assert [score["time_left"], score["coins"]] == pytest.approx(point)
