@@ -1,12 +1,11 @@
 """Reads levels in the Mario AI Framework's alphabet or the Video Game Level Corpus's (VGLC)."""
 
-import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-import charset_normalizer
+import chardet
 import numpy as np
 
 from ..core.errors import UsageError, suggest
@@ -102,11 +101,10 @@ def _read(path: Path) -> str:
             f"the file is over {MAX_BYTES >> 20} MiB, and a level has at most {MAX_COLUMNS:,} "
             f"columns and {MAX_ROWS} rows"
         )
-    # A level is mostly punctuation, which the default threshold takes for garbled text.
-    text = charset_normalizer.from_bytes(data, threshold=math.inf).best()
-    if text is None:
+    encoding = chardet.detect(data)["encoding"]
+    if encoding is None:
         raise UsageError("it is not a text file")
-    return str(text)
+    return data.decode(encoding, "replace")
 
 
 def _check_characters(lines: list[str], alphabet: str) -> None:
