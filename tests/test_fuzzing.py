@@ -15,7 +15,7 @@ def test_damaged_input_is_used_or_refused_clearly(name, tmp_path):
 
 @pytest.mark.parametrize("spec", [f"muzero:device={2**63}", f"sb3:checkpoint={'x' * 300}"])
 def test_what_long_runs_have_found(spec):
-    with pytest.raises(UsageError, match=r"can't use the device|there is no file"):
+    with pytest.raises(UsageError, match=r"can't use the device|name too long"):
         make_agent(spec)
 
 
