@@ -82,12 +82,6 @@ def copy_state(game: Game, states: States, source: int, target: int) -> None:
     states[target] = game.copy_state(states[source])
 
 
-@native(np.int64)
-def whole(number: int) -> int:
-    """A 64-bit integer. Numba's `int` keeps a narrow type, and compiles its callee for each."""
-    return int(number)
-
-
 def _clear_by_loop(game: Game, rewards: Rewards) -> None:
     for player in range(game.player_count):
         for objective in range(game.objective_count):

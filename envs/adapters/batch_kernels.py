@@ -2,6 +2,8 @@
 
 A row has one learner, in `slot["seat"]`, or a learner in every seat. Arrays with a `learners` axis
 have one place on it in the first case, and one for each player in the second.
+
+A helper that takes numbers in place of the game is typed once, and then serves other games too.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -9,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import by_reference
+from ..compiling import by_reference, whole
 from ..compiling.rows import game_in, row_of
 from ..core.abilities import is_truncated, mark_legal_for, random_action_for
 from ..core.game import CHANCE, NOBODY, Game, Scratch, State
@@ -86,7 +88,7 @@ def advance(
     like: Game, games: Any, terms: Terms, columns: Columns, orders: Any, first: int, last: int
 ) -> int:
     """Carry out each row's order and play on until it stops. Returns how many rows need help."""
-    needy = 0
+    needy, players, objectives = 0, like.player_count, like.objective_count
     for row in range(first, last):
         order, last_stop = orders[row], columns.stops[row]
         if order == SKIP:
@@ -95,16 +97,9 @@ def advance(
         terms.scratch.rng[0] = slot["rng"][0]
         action = NO_CHOICE
         if order == RESTART or TERMINATED <= last_stop <= FORFEITED:
-            _restart(game, state, terms, slot)
+            _restart(players, objectives, state, terms, slot)
         elif order == PLAY:
-            slot["steps"] += last_stop == LEARNER_TO_MOVE
-            # One learner gets no loop, which would cost a quick game a tenth of its time.
-            if terms.seat != ALL_SEATS:
-                action = _take_action(game, terms, columns, row, 0, int(slot["chooser"]))
-            else:
-                for player in range(game.player_count):
-                    if columns.choosing[row, player] and action != ILLEGAL:
-                        action = _take_action(game, terms, columns, row, player, player)
+            action = _take_actions(players, game.hides_choices, terms, columns, row)
         history = columns.histories[row]
         stop = (
             FORFEITED if action == ILLEGAL else _play_on(game, state, terms, slot, history, action)
@@ -139,22 +134,35 @@ def stick(rng: Any, probability: float, last_action: int, action: int, mask: Any
     return last_action if repeats and last_action != NO_CHOICE and mask[last_action] else action
 
 
-def _restart(game: Game, state: State, terms: Terms, slot: Slot) -> None:
+def _restart(players: int, objectives: int, state: State, terms: Terms, slot: Slot) -> None:
     for index in range(len(terms.start)):
         state[index] = terms.start[index]
     rng = terms.scratch.rng
-    slot["seat"] = draw_below(rng, game.player_count) if terms.seat == ANY_SEAT else terms.seat
+    slot["seat"] = draw_below(rng, players) if terms.seat == ANY_SEAT else terms.seat
     slot["opponent"] = draw_below(rng, len(terms.plays_randomly))
     slot["moves"] = slot["steps"] = slot["history_length"] = 0
-    for player in range(game.player_count):
+    for player in range(players):
         slot["choices"][player] = slot["last_actions"][player] = NO_CHOICE
         slot["turns"][player] = 0
-        for objective in range(game.objective_count):
+        for objective in range(objectives):
             slot["unpaid"][player, objective] = 0
 
 
+def _take_actions(players: int, hides: bool, terms: Terms, columns: Columns, row: int) -> int:
+    slot = columns.slots[row]
+    slot["steps"] += columns.stops[row] == LEARNER_TO_MOVE
+    # One learner gets no loop, which would cost a quick game a tenth of its time.
+    if terms.seat != ALL_SEATS:
+        return _take_action(hides, terms, columns, row, whole(0), whole(slot["chooser"]))
+    action = NO_CHOICE
+    for player in range(players):
+        if columns.choosing[row, player] and action != ILLEGAL:
+            action = _take_action(hides, terms, columns, row, player, player)
+    return action
+
+
 def _take_action(
-    game: Game, terms: Terms, columns: Columns, row: int, place: int, player: int
+    hides: bool, terms: Terms, columns: Columns, row: int, place: int, player: int
 ) -> int:
     """`_choose` for an action that Python gave, or `ILLEGAL`."""
     slot, action = columns.slots[row], int(columns.actions[row, place])
@@ -165,14 +173,14 @@ def _take_action(
     if columns.masks[row, place, action] == 0:
         slot["chooser"] = player
         return ILLEGAL
-    return _choose(game, slot, player, action)
+    return _choose(hides, slot, player, action)
 
 
-def _choose(game: Game, slot: Slot, player: int, action: int) -> int:
+def _choose(hides: bool, slot: Slot, player: int, action: int) -> int:
     """Count a player's choice. Returns it, or `NO_CHOICE` if it must be held back for now."""
     slot["moves"] += 1
     slot["turns"][player] += 1
-    if not game.hides_choices:
+    if not hides:
         return action
     slot["choices"][player] = action
     return NO_CHOICE
@@ -197,7 +205,7 @@ def _play_on(game: Game, state: State, terms: Terms, slot: Slot, history: Any, a
                     stop, slot["chooser"] = reason, chooser
                     break
                 action = random_action_for(game, state, chooser, terms.scratch)
-                action = _choose(game, slot, chooser, action)
+                action = _choose(game.hides_choices, slot, chooser, action)
                 if game.hides_choices:
                     continue
         game.step(state, action, rewards)
@@ -223,12 +231,20 @@ def _reason_to_stop(game: Game, state: State, terms: Terms, slot: Slot, chooser:
         return UNDECLARED_CHANCE
     if chooser == NOBODY or (seat != ALL_SEATS and not game.is_playing(state, seat)):
         for player in range(game.player_count):
-            if seat in (ALL_SEATS, player) and is_truncated(game, state, player):
+            if _is_learner(seat, player) and is_truncated(game, state, player):
                 return TRUNCATED
         return TERMINATED
+    return _reason_to_wait(terms, slot, chooser)
+
+
+def _is_learner(seat: int, player: int) -> bool:
+    return (seat == ALL_SEATS) | (seat == player)
+
+
+def _reason_to_wait(terms: Terms, slot: Slot, chooser: int) -> int:
     if slot["moves"] >= slot["max_moves"]:
         return TRUNCATED
-    if seat in (ALL_SEATS, chooser):
+    if _is_learner(int(slot["seat"]), chooser):
         is_last = slot["turns"][chooser] >= terms.max_turns or slot["steps"] >= terms.max_steps
         return TRUNCATED if is_last else LEARNER_TO_MOVE
     return NO_REASON if terms.plays_randomly[slot["opponent"]] else OPPONENT_TO_MOVE
@@ -236,46 +252,48 @@ def _reason_to_stop(game: Game, state: State, terms: Terms, slot: Slot, chooser:
 
 def _report(game: Game, state: State, terms: Terms, columns: Columns, row: int, stop: int) -> int:
     """Write down what Python reads of a row that has stopped, and return its final `stop`."""
-    slot = columns.slots[row]
-    if stop in (TERMINATED, TRUNCATED) and slot["steps"] == 0:
-        stop = OVER_UNPLAYED
-    columns.stops[row] = stop
+    slot, has_one_seat = columns.slots[row], terms.seat != ALL_SEATS
+    stop, chooser = _note_stop(columns, row, stop), whole(slot["chooser"])
     # A truncated row keeps its masks, for the learners to bootstrap with.
-    chooser = int(slot["chooser"])
-    is_open = stop in (LEARNER_TO_MOVE, OPPONENT_TO_MOVE, TRUNCATED) and chooser >= 0
-    if terms.seat != ALL_SEATS:
-        seat = int(slot["seat"])
-        has_mask = is_open and (stop != TRUNCATED or chooser == seat)
-        _report_mask(game, state, terms, columns.masks[row, 0], chooser, has_mask)
-        if game.player_count == 1:
-            columns.won[row, 0] = stop == TERMINATED and game.has_won(state, 0)
-        _pay(game, columns, row, 0, seat, stop)
-        return stop
-    for player in range(game.player_count):
-        is_playing = is_open and game.is_playing(state, player)
-        has_mask = is_playing and (player == chooser or game.hides_choices)
-        _report_mask(game, state, terms, columns.masks[row, player], player, has_mask)
-        columns.playing[row, player] = is_playing
-        columns.choosing[row, player] = has_mask and stop != TRUNCATED
-        columns.won[row, player] = stop == TERMINATED and game.has_won(state, player)
-        _pay(game, columns, row, player, player, stop)
+    is_open = _waits_for_a_choice(stop) and chooser >= 0
+    for place in range(1 if has_one_seat else game.player_count):
+        seat, player = place, place
+        if has_one_seat:
+            seat, player = whole(slot["seat"]), chooser
+            has_mask = is_open and (stop != TRUNCATED or chooser == seat)
+        else:
+            is_playing = columns.playing[row, place] = is_open and game.is_playing(state, place)
+            has_mask = is_playing and (place == chooser or game.hides_choices)
+            columns.choosing[row, place] = has_mask and stop != TRUNCATED
+        if has_mask:
+            mark_legal_for(game, state, player, terms.scratch.actions, columns.masks[row, place])
+        else:
+            _clear_mask(columns, row, place)
+        if game.player_count == 1 or not has_one_seat:
+            columns.won[row, place] = stop == TERMINATED and game.has_won(state, place)
+        _pay(game.objective_count, columns, row, place, seat, stop)
     return stop
 
 
-def _report_mask(
-    game: Game, state: State, terms: Terms, mask: Any, player: int, has_mask: bool
-) -> None:
-    if has_mask:
-        mark_legal_for(game, state, player, terms.scratch.actions, mask)
-    else:
-        mask[:] = 0
+def _note_stop(columns: Columns, row: int, stop: int) -> int:
+    is_unplayed = TERMINATED <= stop <= TRUNCATED and columns.slots[row]["steps"] == 0
+    columns.stops[row] = stop = OVER_UNPLAYED if is_unplayed else stop
+    return stop
 
 
-def _pay(game: Game, columns: Columns, row: int, place: int, seat: int, stop: int) -> None:
+def _waits_for_a_choice(stop: int) -> bool:
+    return stop in (LEARNER_TO_MOVE, OPPONENT_TO_MOVE, TRUNCATED)
+
+
+def _clear_mask(columns: Columns, row: int, place: int) -> None:
+    columns.masks[row, place] = 0
+
+
+def _pay(objectives: int, columns: Columns, row: int, place: int, seat: int, stop: int) -> None:
     slot, reward = columns.slots[row], 0.0
     if stop < OPPONENT_TO_MOVE:
         # What is earned before the learner's first move is paid along with it.
-        for objective in range(game.objective_count):
+        for objective in range(objectives):
             gain = slot["unpaid"][seat, objective] if slot["steps"] > 0 else 0.0
             columns.earned[row, place, objective] = gain
             slot["unpaid"][seat, objective] -= gain

@@ -2,7 +2,7 @@
 
 from .game_type import address_of, game_at, optional_rule, same_type
 from .kernels import is_compiled, specialise, specialise_plain
-from .linker import native, outlined
+from .linker import native, outlined, whole
 from .references import by_reference
 
 __all__ = [
@@ -16,4 +16,5 @@ __all__ = [
     "same_type",
     "specialise",
     "specialise_plain",
+    "whole",
 ]

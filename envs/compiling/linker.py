@@ -238,3 +238,9 @@ def read_code(code: CodeType) -> tuple[frozenset[str], frozenset[str], str]:
             constants.append(constant)
     digest = digest_of(code.co_code, code.co_names, code.co_varnames, constants)
     return frozenset(global_names), frozenset(attributes), digest
+
+
+@native(np.int64)
+def whole(number: int) -> int:
+    """A 64-bit integer. Numba's `int` keeps a narrow type, and compiles its callee for each."""
+    return int(number)

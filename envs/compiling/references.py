@@ -5,6 +5,7 @@ optimising that traffic would be most of a search's compile time.
 """
 
 import functools
+import struct
 from typing import Any, TypeVar
 
 import numba
@@ -61,7 +62,7 @@ class Block:
 
     def __init__(self, values: tuple[Any, ...]) -> None:
         self._kept: list[object] = [values]
-        self._words = np.frombuffer(self._bytes_of(values) or bytes(8), np.int64).copy()
+        self._words = np.frombuffer(bytearray(self._bytes_of(values) or bytes(8)), np.int64)
         self.address: int = self._words.ctypes.data
 
     def _bytes_of(self, value: Any) -> bytes:
@@ -72,7 +73,7 @@ class Block:
             return b"".join(map(self._bytes_of, value))
         if isinstance(value, np.ndarray):  # Numba's array struct, with no owner and no parent
             head = (0, 0, value.size, value.itemsize, value.ctypes.data)
-            return np.array([*head, *value.shape, *value.strides], np.int64).tobytes()
+            return struct.pack(f"{5 + 2 * value.ndim}q", *head, *value.shape, *value.strides)
         return np.array(value).tobytes().ljust(8, b"\0")
 
 

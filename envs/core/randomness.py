@@ -80,8 +80,8 @@ def unit_of(bits: int) -> float:
 
 def index_at(probabilities: Any, count: int, fraction: float) -> int:
     """The index whose share of [0, 1) holds `fraction`."""
-    for index in range(count - 1):
+    chosen = 0
+    for index in range(count - 1):  # with no branch, which luck would decide
         fraction -= probabilities[index]
-        if fraction < 0:
-            return index
-    return count - 1
+        chosen += fraction >= 0
+    return int(chosen)

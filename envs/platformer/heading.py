@@ -54,7 +54,6 @@ def ticks_alone(level: Level, plan: Itinerary, world: World, player: Player) -> 
     return ticks, extra + 2 * by_stop - credit
 
 
-@outlined
 def _aim(plan: Itinerary, world: World, player: Player) -> tuple[int, int]:
     """The item to catch, if any, and the stop whose map leads to it or else to the next prize."""
     for index in range(world.thing_count):

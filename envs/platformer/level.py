@@ -54,6 +54,7 @@ NO_LEVER = -1
 class Level(NamedTuple):
     tiles: NDArray[np.uint8]  # (columns, rows), as they are at the start
     marks: NDArray[np.int16]  # (columns, rows): the mark of a changing tile, or of a plate's gate
+    skyline: NDArray[np.int64]  # (columns,): the first row that isn't air or scenery
     spawns: NDArray[np.int16]  # (count, 4), from left to right; a spawn's mark is its index
     first_spawn: NDArray[np.int16]  # (columns + 1,): how many spawns lie left of each column
     gates: NDArray[np.int16]  # (count, 5), from left to right
@@ -111,6 +112,7 @@ def build_level(grid: Grid) -> Level:
     return Level(
         tiles=tiles,
         marks=marks,
+        skyline=np.logical_and.accumulate(tiles < pieces.PLATFORM, axis=1).sum(axis=1),
         spawns=np.ascontiguousarray(spawns, np.int16),
         first_spawn=np.searchsorted(columns, np.arange(len(tiles) + 1)).astype(np.int16),
         gates=gates,

@@ -108,8 +108,8 @@ def _draw_column(
             grid[row, place, SOLID] = 1
         return
     tiles = level.tiles[column]
-    for row in range(max(top, 0), min(top + VIEW_TILES, len(tiles))):
-        # Most tiles are air or ground, which need no branch and no look at the state.
+    for row in range(max(top, level.skyline[column]), min(top + VIEW_TILES, len(tiles))):
+        # Most of the rest are air or ground, which need no branch and no look at the state.
         grid[row - top, place, SOLID] = tiles[row] >= pieces.USED
         if pieces.PLATFORM <= tiles[row] < pieces.USED:
             tile = tile_at(level, world, column, row)

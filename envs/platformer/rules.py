@@ -322,10 +322,12 @@ class Platformer(Game):
     def _add_scores(self, world: World, rewards: Rewards, sign: float) -> None:
         for seat in range(self.player_count):
             score = world.players[seat].score
-            for objective in range(OBJECTIVE_COUNT):
-                if not self.picks_objectives:
+            if not self.picks_objectives:
+                for objective in range(rewards.shape[1]):  # not a constant, so it gets vector code
                     rewards[seat, objective] += sign * score[objective]
-                elif self.reward_columns[objective] >= 0:
+                continue
+            for objective in range(OBJECTIVE_COUNT):
+                if self.reward_columns[objective] >= 0:
                     rewards[seat, self.reward_columns[objective]] += sign * score[objective]
 
     def is_playing(self, state: State, player: int) -> bool:

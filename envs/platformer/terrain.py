@@ -22,10 +22,11 @@ from .state import PLAYING, World, is_spent, player_height
 
 NO_HIT = -1_000_000
 DEADLY_DEPTH = 32
+_TILE_BITS = TILE.bit_length() - 1
 
 
 def cell_of(pixels: float) -> int:
-    return math.floor(pixels / TILE)
+    return math.floor(pixels) >> _TILE_BITS
 
 
 def tile_at(level: Level, world: World, column: int, row: int) -> int:

@@ -23,6 +23,9 @@ _QUANTILES = np.array(
 # So many deviations apart, the lesser of two values adds under 1e-7 of one to their maximum.
 _FAR_APART = 5.0
 _FAR_TAIL = -30.0
+_KNOTS_PER_DEVIATION = 128
+_KNOTS = np.arange(2 * _FAR_APART * _KNOTS_PER_DEVIATION + 1) / _KNOTS_PER_DEVIATION - _FAR_APART
+_AT_KNOTS = np.array([(NormalDist().cdf(knot), NormalDist().pdf(knot)) for knot in _KNOTS])
 
 
 class Gaussian(NamedTuple):
@@ -36,6 +39,19 @@ def density(deviate: float) -> float:
 
 def share_below(deviate: float) -> float:
     return math.erfc(-deviate / math.sqrt(2)) / 2
+
+
+def _share_and_density(deviate: float) -> tuple[float, float]:
+    """Within `_FAR_APART`, to 1e-10, by Taylor's series from the nearest knot of a table.
+
+    `erfc` and `exp` would take a quarter of a search's time.
+    """
+    index = int((deviate + _FAR_APART) * _KNOTS_PER_DEVIATION + 0.5)
+    knot = index / _KNOTS_PER_DEVIATION - _FAR_APART
+    step, bend, height = deviate - knot, knot * knot - 1, _AT_KNOTS[index, 1]
+    share = _AT_KNOTS[index, 0] + height * step * (1 - step * (knot / 2 - step * bend * (1 / 6)))
+    change = step * (knot - step * (bend / 2 - step * knot * (bend - 2) * (1 / 6)))
+    return share, height * (1 - change)
 
 
 def draw(rng: Rng, mean: float, variance: float) -> float:
@@ -77,10 +93,10 @@ def greater(first: Line, second: Line, score_variance: float) -> Line:
     second_mean, second_slope, second_variance = second
     gap, tilt = first_mean - second_mean, first_slope - second_slope
     spread = math.sqrt(first_variance + second_variance + tilt * tilt * score_variance)
-    if abs(gap) >= _FAR_APART * spread:
+    if not abs(gap) < _FAR_APART * spread:  # or NaN, which must not index the table
         return first if gap >= 0 else second
-    share, bonus = share_below(gap / spread), spread * density(gap / spread)
-    rise = share * gap + bonus
+    share, height = _share_and_density(gap / spread)
+    rise = share * gap + spread * height
     variance = (
         share * first_variance
         + (1 - share) * second_variance

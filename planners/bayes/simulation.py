@@ -4,11 +4,11 @@ import math
 from typing import NamedTuple
 
 from ...envs import NOBODY, Game
-from ...envs.compiling import by_reference, outlined
+from ...envs.compiling import by_reference, outlined, whole
 from ...envs.compiling.parts import call
 from ...envs.core import abilities
 from ...envs.core.randomness import Rng
-from ..buffers import clear, copy_state, whole
+from ..buffers import clear, copy_state
 from ..search.leaves.rules import CURRENT, STAGE, Play
 from ..search.selection.arithmetic import log, sqrt
 from ..search.selection.by_rule import select_untried

@@ -1,6 +1,5 @@
 """Looks frames up in the transposition table, and files them there."""
 
-from ...envs import Game
 from .records import AT_LEAST, AT_MOST, EXACT, NO_ACTION, Stack, Transpositions
 
 
@@ -10,7 +9,7 @@ def remembered_action(known: Transpositions, key: int) -> int:
     return int(known.best_action[slot]) if is_there else NO_ACTION
 
 
-def recall(game: Game, stack: Stack, known: Transpositions, ply: int) -> bool:
+def recall(objectives: int, stack: Stack, known: Transpositions, ply: int) -> bool:
     """Close the frame from the table if its entry answers the frame's question.
 
     A deeper entry would be better informed, but then the result would depend on the order of the
@@ -29,16 +28,16 @@ def recall(game: Game, stack: Stack, known: Transpositions, ply: int) -> bool:
     if not (fits and answers):
         return False
     stack.value[ply], stack.kind[ply], stack.proven[ply] = value, kind, known.proven[slot]
-    for objective in range(game.objective_count):
+    for objective in range(objectives):
         stack.value_parts[ply, objective] = known.value_parts[slot, objective]
     return True
 
 
-def remember(game: Game, stack: Stack, known: Transpositions, ply: int) -> None:
+def remember(objectives: int, stack: Stack, known: Transpositions, ply: int) -> None:
     slot = stack.key[ply] & known.mask
     known.check[slot] = stack.key[ply] ^ known.salt[0]
     known.depth[slot], known.value[slot] = stack.depth[ply], stack.value[ply]
     known.kind[slot], known.proven[slot] = stack.kind[ply], stack.proven[ply]
     known.best_action[slot] = stack.best_action[ply]
-    for objective in range(game.objective_count):
+    for objective in range(objectives):
         known.value_parts[slot, objective] = stack.value_parts[ply, objective]

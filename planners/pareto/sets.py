@@ -10,9 +10,9 @@ import math
 from typing import NamedTuple
 
 from ...envs import CHANCE
-from ...envs.compiling import by_reference
+from ...envs.compiling import by_reference, whole
 from ...envs.compiling.parts import call
-from ..buffers import Column, whole
+from ..buffers import Column
 from ..search.selection.arithmetic import log, sqrt
 from ..search.selection.by_rule import select_untried
 from ..search.tree.storage import NODES, NONE, ROOT, edges_of, has_room, visits_of

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 from ...envs import Game
-from ...envs.compiling import by_reference
+from ...envs.compiling import by_reference, whole
 from ...envs.compiling.parts import call
-from ..buffers import Column, States, whole
+from ..buffers import Column, States
 from .tree.storage import NONE, ROOT, add_node, clear_tree, edges_of, visits_of
 from .walk import PLAYER, SALT, Walk
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from ...envs import CHANCE
-from ..buffers import whole
+from ...envs.compiling import whole
 from .tree.storage import NONE, count_tries, prefetch_node
 from .walk import MOVES, Walk
 

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from ...envs import CHANCE, NOBODY
-from ...envs.compiling import by_reference
+from ...envs.compiling import by_reference, whole
 from ...envs.compiling.parts import call
 from ...envs.core.randomness import random_unit, start_new_stream
-from ..buffers import Column, whole
+from ..buffers import Column
 from .descent import may_go_on, take
 from .selection.chance import outcome_at
 from .tree.storage import (

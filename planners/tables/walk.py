@@ -6,10 +6,10 @@ It goes depth first, so only the states that wait to be expanded are kept.
 from typing import NamedTuple
 
 from ...envs import CHANCE, NOBODY, Game
-from ...envs.compiling import by_reference, outlined
+from ...envs.compiling import by_reference, outlined, whole
 from ...envs.core.abilities import table_key
 from ...envs.core.randomness import mix
-from ..buffers import Column, Workspace, clear, copy_state, whole
+from ..buffers import Column, Workspace, clear, copy_state
 from .graph import END
 
 PAUSED, FINISHED, NEEDS_ROOM, KEYS_CLASH = range(4)

@@ -6,6 +6,7 @@ import math
 import pickle
 import threading
 from dataclasses import dataclass, field
+from statistics import NormalDist
 
 import fresh_process
 import numpy as np
@@ -97,6 +98,12 @@ def test_delta_matches_two_million_samples(branching, depth, mean, deviation):
 def test_delta_has_settled_where_its_table_ends():
     for depth in (60, 61):
         assert best_play_gain(depth + 1000, 2) == pytest.approx(best_play_gain(depth, 2), abs=1e-6)
+
+
+def test_the_maximum_of_independent_values_has_clarks_mean_at_every_gap():
+    for gap in np.linspace(-6, 6, 1201):
+        exact = gap * NormalDist().cdf(gap) + NormalDist().pdf(gap)
+        assert greater((gap, 0, 0.5), (0, 0, 0.5), 1)[0] == pytest.approx(exact, abs=1e-7)
 
 
 def test_the_maximum_has_the_sampled_moments():

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....envs import UsageError
-from ....envs.compiling import by_reference
+from ....envs.compiling import by_reference, whole
 from ....envs.compiling.parts import Part, Pinned
-from ...buffers import Column, whole
+from ...buffers import Column
 from ..scales import Range, middle_and_half
 from ..tree.storage import edges_of, visits_of
 from ..user_rules import NotANumberError, Rule, compiling, not_a_number

@@ -6,7 +6,7 @@ A node's notes are two tables of (player, objective): the reward on the way in, 
 from typing import Any
 
 from ....envs import CHANCE
-from ...buffers import whole
+from ....envs.compiling import whole
 from ..tree.storage import edges_of, visits_of
 from ..walk import AFTER, Shape, Walk, discount_at
 from .values import average_children

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from ....envs import CHANCE, UsageError
-from ....envs.compiling import by_reference
+from ....envs.compiling import by_reference, whole
 from ....envs.compiling.parts import Part, Pinned, part
-from ...buffers import whole
 from ..tree.storage import NONE, ROOT, lock, unlock
 from ..user_rules import Rule
 from ..walk import AFTER, HOLDS_LOCK, Shape, Walk, discount_at

@@ -3,7 +3,7 @@
 import math
 
 from ....envs import CHANCE
-from ...buffers import whole
+from ....envs.compiling import whole
 from ..tree.storage import NONE, edges_of
 from ..walk import Shape, Walk
 from .values import weighted_return

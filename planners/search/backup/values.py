@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ...buffers import whole
+from ....envs.compiling import whole
 from ..tree.storage import NONE, edges_of, visits_of
 from ..walk import AFTER, Shape, Walk
 

@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ....envs import CHANCE, NOBODY, Game
-from ....envs.compiling import by_reference
+from ....envs.compiling import by_reference, whole
 from ....envs.compiling.parts import NO_PART, Pinned, call, part
 from ....envs.core import abilities
 from ....envs.core.game import Rewards, State
-from ...buffers import Column, add_scaled, clear, whole
+from ...buffers import Column, add_scaled, clear
 from ..tree.storage import Tree, new_tree
 from ..walk import AFTER, PLAYED, PLAYER, Shape, Valuation, Walk, new_walk
 from .rules import (

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....envs import CHANCE, NOBODY, Game
-from ....envs.compiling import by_reference, is_compiled
+from ....envs.compiling import by_reference, is_compiled, whole
 from ....envs.compiling.parts import NO_PART, Part, Pinned, PythonPart, part
 from ....envs.core import abilities
 from ....envs.core.game import Scratch, State
-from ...buffers import Column, States, clear, copy_state, new_states, whole
+from ...buffers import Column, States, clear, copy_state, new_states
 from ..walk import AFTER, LOGGED, LONGEST_LOG, MOST_SAMPLED_OUTCOMES, PLAYED, PLAYER, Walk
 
 # The slots for states.

@@ -3,12 +3,12 @@
 from typing import Any, NamedTuple
 
 from ....envs import CHANCE, NOBODY, Game
-from ....envs.compiling import by_reference
+from ....envs.compiling import by_reference, whole
 from ....envs.compiling.rows import game_in, row_of
 from ....envs.core.abilities import is_truncated
 from ....envs.core.game import Scratch, State
 from ....envs.core.randomness import index_at
-from ...buffers import Column, States, clear, copy_state, weigh, whole
+from ...buffers import Column, States, clear, copy_state, weigh
 from ..waves import Leaves
 
 # A chance node is worth its outcomes by their odds. With more than this, so many stand for all.

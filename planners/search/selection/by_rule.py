@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....envs import UsageError
-from ....envs.compiling import by_reference
+from ....envs.compiling import by_reference, whole
 from ....envs.compiling.parts import Pinned, part
 from ....envs.core.randomness import Rng, random_unit
-from ...buffers import Column, whole
+from ...buffers import Column
 from ..descent import Select
 from ..leaves.rules import Rules
 from ..scales import NodeValue, Range, by_bounds, by_unit, mean_of_moves, middle_and_half

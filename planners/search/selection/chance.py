@@ -2,9 +2,9 @@
 
 import math
 
-from ....envs.core.randomness import mix, unit_of
-from ...buffers import whole
-from ..tree.storage import NONE, Tree, edges_of
+from ....envs.compiling import whole
+from ....envs.core.randomness import index_at, mix, unit_of
+from ..tree.storage import Tree, edges_of
 from ..walk import SALT, Walk
 
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
@@ -15,19 +15,14 @@ def spread_outcome(walk: Walk, node: int) -> int:
 
     Each draw is fair, and together they match the probabilities far sooner than independent ones.
     """
-    start = unit_of(mix(walk.counts[SALT] ^ node))
-    return outcome_at(walk.tree, node, (start + walk.tree.visits[node] * _GOLDEN_RATIO) % 1)
+    place = unit_of(mix(walk.counts[SALT] ^ node)) + walk.tree.visits[node] * _GOLDEN_RATIO
+    return outcome_at(walk.tree, node, place - int(place))
 
 
 def outcome_at(tree: Tree, node: int, fraction: float) -> int:
     """The outcome whose share of [0, 1) holds `fraction`."""
-    chosen = NONE
-    for edge in edges_of(tree, node):
-        chosen = edge
-        fraction -= tree.prior[edge]
-        if fraction < 0:
-            break
-    return chosen
+    edges = edges_of(tree, node)
+    return edges.start + index_at(tree.prior[edges.start :], edges.stop - edges.start, fraction)
 
 
 def most_owed_outcome(walk: Walk, node: int) -> int:

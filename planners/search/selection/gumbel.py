@@ -8,9 +8,9 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ....envs.compiling import by_reference
+from ....envs.compiling import by_reference, whole
 from ....envs.compiling.parts import Pinned
-from ...buffers import Column, whole
+from ...buffers import Column
 from ..backup.guesses import mixed_value
 from ..descent import Select
 from ..leaves.rules import Rules

@@ -14,11 +14,11 @@ import numpy as np
 from gymnasium import spaces
 
 from ....envs import NOBODY, Game, UsageError
-from ....envs.compiling import by_reference, native
+from ....envs.compiling import by_reference, native, whole
 from ....envs.compiling.parts import Pinned, call, part
 from ....envs.core.randomness import mix
 from ....envs.core.traits import parts_of
-from ...buffers import Column, States, whole
+from ...buffers import Column, States
 from ..descent import Select
 from ..leaves.rules import CURRENT, Rules
 from ..tree.storage import EDGES, NONE, ROOT, Tree, edges_of

@@ -51,7 +51,8 @@ def ucb1(node: Node, move: Move) -> float:
     """Auer, Cesa-Bianchi and Fischer, "Finite-time analysis of the multiarmed bandit problem"."""
     if move.proven:
         return move.mean
-    return move.mean + node.exploration * math.sqrt(math.log(node.visits) / move.visits)
+    reach = node.exploration * math.sqrt(math.log(node.visits))  # the same for all moves
+    return move.mean + reach * math.sqrt(1 / move.visits)
 
 
 def ucb1_tuned(node: Node, move: Move) -> float:

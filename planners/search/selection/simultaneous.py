@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....envs import CHANCE, Game, UsageError
-from ....envs.compiling import by_reference
+from ....envs.compiling import by_reference, whole
 from ....envs.compiling.parts import Pinned, part
 from ....envs.core.randomness import index_at, random_unit
 from ...agent import Plan, not_a_number
-from ...buffers import Column, whole
+from ...buffers import Column
 from ..descent import Select
 from ..leaves.rules import Rules
 from ..scales import by_bounds, middle_and_half

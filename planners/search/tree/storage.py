@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ....envs import UsageError
-from ....envs.compiling import by_reference
-from ...buffers import Column, whole
+from ....envs.compiling import by_reference, whole
+from ...buffers import Column
 from .instructions import atomic_add, exchange, fence, prefetch
 
 ROOT = 0
