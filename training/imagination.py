@@ -145,12 +145,12 @@ def imagine(
         )
 
     design, mover, weights = found.design, players[first], episodes.weights[0]
-    own, factor = design.weights_input(weights) if design.any_weights else (np.ones(1), 1)
+    shares = design.shares(weights) if design.any_weights else np.ones(1)
 
     def movers(tables: Numbers) -> Numbers:
         """The first mover's gain, from a table for each move since."""
         places = np.array(players[first : first + len(tables)]) - mover
-        gains: Numbers = seen_from_earlier_seat(tables, places)[:, 0] @ own * factor
+        gains: Numbers = seen_from_earlier_seat(tables, places)[:, 0] @ shares
         return gains
 
     paid, returns = np.array(rewards)[:, mover] @ weights, np.zeros(len(players))

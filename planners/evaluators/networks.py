@@ -66,11 +66,11 @@ class NetworkEvaluator(ArrayEvaluator):
 
     def _judge(self, positions: Sequence[Position]) -> tuple[ArrayLike, ArrayLike]:
         first = positions[0]
-        if self.checkpoint and first.weights.tolist() != list(self.checkpoint.design.weights):
+        if self.checkpoint and first.weights.tolist() != list(self.checkpoint.design.value_weights):
             raise UnsuitableGameError(
                 f"the values in {self.checkpoint.folder} are for the weights "
-                f"{list(self.checkpoint.design.weights)}, not {first.weights.tolist()}; give it as "
-                "policy= to use its policy alone"
+                f"{list(self.checkpoint.design.value_weights)}, not {first.weights.tolist()}; "
+                "give it as policy= to use its policy alone"
             )
         policies, values = self.evaluate(positions)
         movers = values.reshape(len(values), -1)[:, 0].astype(np.float64)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ...envs import Traits, UsageError
 from ...envs.core.errors import check_bool, check_choice, check_float, check_int
@@ -44,6 +44,10 @@ class Design:
     any_weights: bool = False
     """Whether it is told the weights, and predicts each objective that `weights` doesn't leave at
     0. Those are then the largest of training, and each objective is predicted times its own."""
+    usual_weights: tuple[float, ...] = ()
+    """Under `any_weights`, those of the game that it was trained on."""
+    fixed: tuple[int, ...] = ()
+    """Under `any_weights`, the predicted objectives whose weights never varied in training."""
     by_player: bool = False
     """Whether it predicts every player's return, not the mover's alone."""
     value_limit: float = 1.0
@@ -86,8 +90,12 @@ class Design:
                 check_int("a side of an input", side, 1, 2**20)
         bounds = len(self.parts) if self.module else 0
         check_int("the number of bounds", len(self.bounds), bounds, bounds)
-        for weight in self.weights:
+        count = len(self.weights) if self.any_weights else 0
+        check_int("the number of usual weights", len(self.usual_weights), count, count)
+        for weight in (*self.weights, *self.usual_weights):
             check_float("a weight", weight)
+        for index in self.fixed:
+            check_int("a fixed objective", index, 0, len(self.weights) - 1)
         check_int("actions", self.actions, 1, 2**20)
         check_int("players", self.players, 1, 100 if check_bool("by_player", self.by_player) else 2)
         if check_bool("any_weights", self.any_weights) and (self.module or not any(self.weights)):
@@ -119,6 +127,8 @@ class Design:
             "parts": tuple(Part(kind, tuple(shape)) for kind, shape in fields["parts"]),
             "normalised_heads": fields.get("normalised_heads", False),
             "weights": tuple(fields["weights"]),
+            "usual_weights": tuple(fields.get("usual_weights", ())),
+            "fixed": tuple(fields.get("fixed", ())),
             "bounds": tuple(Bounds(*each) for each in fields.get("bounds", ())),
         }
         return cls(**fields | converted)
@@ -141,12 +151,28 @@ class Design:
         """The players and objectives of a predicted value or reward."""
         return self.players if self.by_player else 1, len(self.objectives) or 1
 
-    def weights_input(self, weights: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[Any]]:
-        """For the game's weights on the last axis: what the network is told, which is the weights
-        of its own predictions with the largest at 1, and the factor that takes them back."""
-        own = weights[..., self.objectives] / np.take(self.weights, self.objectives)
-        factor = np.abs(own).max(axis=-1, keepdims=True)
-        return (own / np.where(factor > 0, factor, 1)).astype(np.float32), factor
+    @property
+    def value_weights(self) -> tuple[float, ...]:
+        """Those that values are for, where nobody names others."""
+        return self.usual_weights or self.weights
+
+    def unlearned(self, weights: NDArray[Any]) -> list[int]:
+        """The objectives that have a weight there, and that the network doesn't predict."""
+        return [index for index, own in enumerate(self.weights) if weights[index] and not own]
+
+    def shares(self, weights: ArrayLike) -> NDArray[np.float64]:
+        """From the game's weights, on the last axis, to those of the network's predictions."""
+        learned = self.objectives
+        shares: NDArray[np.float64] = np.take(weights, learned, -1) / np.take(self.weights, learned)
+        return shares
+
+    def weights_input(self, weights: ArrayLike) -> NDArray[np.float32]:
+        """What the network is told: the shares, with the largest at 1. It has never seen a fixed
+        objective at another share, so only the search weighs that as asked."""
+        shares = self.shares(weights)
+        largest = np.abs(shares).max(axis=-1, keepdims=True)
+        told = shares / np.where(largest > 0, largest, 1)
+        return np.where(np.isin(self.objectives, self.fixed), 1, told).astype(np.float32)
 
     @property
     def board(self) -> tuple[int, ...]:

@@ -35,12 +35,13 @@ class EncodingNetwork(Network):
 
     def encode(self, observations: Arrays, komi: NDArray[Any] | None = None) -> Tensor:
         """`komi` gives each row its own, in place of the design's. Under `any_weights` a last
-        part is the `weights_input`; without it, they are the design's."""
+        part is the `weights_input`; without it, they are the usual ones."""
         design, parts = self.design, list(observations)
         if self._features is not None:
             parts[0] = self._features.expand(parts[0])
         if design.any_weights and len(parts) == len(design.parts):
-            parts.append(np.ones((len(parts[0]), design.frames * len(design.objectives))))
+            told = design.weights_input(design.usual_weights)
+            parts.append(np.tile(told, (len(parts[0]), design.frames)))
         if self.design.any_size:
             scale = _KOMI_SCALE / self.design.cell_actions
             parts = [*parts, self.movers_komi(observations, komi) * scale]

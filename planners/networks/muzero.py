@@ -115,8 +115,11 @@ class MuZeroModel(Network):
         with torch.inference_mode():
             prediction = self.predict(self.encode(observations))
             policies = legal_priors(prediction.policy, self.tensor(masks))
-            values = self.bins.mean(prediction.value).sum(dim=2).squeeze(1)
-            return policies.cpu().numpy(), values.cpu().numpy()
+            tables = self.bins.mean(prediction.value).cpu().numpy()
+        if self.design.any_weights:
+            tables = tables * self.design.shares(self.design.usual_weights)
+        values = tables.sum(axis=2)
+        return policies.cpu().numpy(), values if self.design.by_player else values[:, 0]
 
     def _as_table(self, logits: Tensor) -> Tensor:
         return logits.reshape(len(logits), *self.design.returns_shape, self.bins.count)

@@ -18,8 +18,9 @@ from .alphazero import AlphaZero
 
 
 def unfit_for_actor_critic(game: Game, *, searches: bool) -> str | None:
-    needs_rules = searches or game.hides_choices
-    return (unfit_for_rules_search(game) if needs_rules else None) or unfit_players(game)
+    if game.hides_choices:
+        return "its players move at once"
+    return (unfit_for_rules_search(game) if searches else None) or unfit_players(game)
 
 
 class ActorCritic(AlphaZero):

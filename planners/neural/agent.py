@@ -188,7 +188,7 @@ class NetworkAgent(Agent):
     def _summary(self) -> Summary | None:
         if self._search is None or self._last is None:
             return None
-        (root, player, plan), model = self._last, self._search.model
+        (_, player, plan), model = self._last, self._search.model
         players = max(model.shape.player_count, player + 1)
         return Summary(
             tree=self._search.tree,
@@ -197,7 +197,7 @@ class NetworkAgent(Agent):
             side=0,
             seats=[(player + seat) % players for seat in range(players)],
             has_priors=True,
-            names_outcomes=root is not None,
+            names_outcomes=model.names_outcomes,
         )
 
     def _new_search(self, model: Model, reuses: bool = False) -> BatchedSearch:

@@ -14,6 +14,7 @@ from ..evaluators.arrays import ArrayEvaluator, FunctionNetwork
 from ..many import ManyPositions
 from ..networks.inputs import Reader
 from ..search.batch import BatchedSearch
+from ..search.leaves.at_once import model_class
 from ..search.leaves.rules_model import RulesModel, unfit_for_rules_search
 from .agent import NetworkAgent, follows
 
@@ -70,11 +71,11 @@ class AlphaZero(NetworkAgent):
     def _new_model(self, position: Position) -> RulesModel:
         game, evaluator = position.game, self.network
         if self.checkpoint is not None:
-            return RulesModel.of_network(game, self.network.for_game(game))
+            return model_class(game).of_network(game, self.network.for_game(game))
         if not isinstance(evaluator, Evaluator):
             reader = Reader(game.traits.observation_space, raw=True)
             evaluator = ArrayEvaluator(FunctionNetwork(self.network, game), reader)
-        return RulesModel(game, evaluator, position.weights.tolist())
+        return model_class(game)(game, evaluator, position.weights.tolist())
 
     def _prepare(self, position: Position) -> None:
         """Compiles the search, so it comes before a move's time starts."""
@@ -85,8 +86,9 @@ class AlphaZero(NetworkAgent):
             or (self.checkpoint is None and (model.game_weights != position.weights).any())
         ):
             model = self._new_model(position)
-            # Gumbel's search shares out its visits from scratch.
-            self._search = self._new_search(model, reuses=self._settings.root == "puct")
+            # Gumbel's search shares out its visits from scratch, and draws are no moves to follow.
+            reuses = self._settings.root == "puct" and model.names_outcomes
+            self._search = self._new_search(model, reuses)
         model.random = self.random
 
     def _plan(self, position: Position, budget: Budget) -> Plan:

@@ -1,7 +1,9 @@
 """MuZero as an agent."""
 
 import dataclasses
+import functools
 import inspect
+import logging
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -25,7 +27,8 @@ class MuZero(NetworkAgent):
     """Searches in a model that it has learned, from observations alone.
 
     With no checkpoint it loads the shipped weights for the game. One that was trained with
-    `any_weights` plays by `weights`, or else by the env's. Other settings are `AlphaZero`'s.
+    `any_weights` plays by `weights`, or else by the env's; or by those of its training, if the
+    env weighs objectives that it hasn't learned. Other settings are `AlphaZero`'s.
     """
 
     name = "muzero"
@@ -81,7 +84,7 @@ class MuZero(NetworkAgent):
             raise UsageError(f"action_mask needs {design.actions} entries, one at least nonzero")
         names = [f"objective_{index}" for index in range(len(design.weights))]
         weights = weight_vector(
-            design.weights if self._weights is None else self._weights, names, {}
+            design.value_weights if self._weights is None else self._weights, names, {}
         )
         stacked = self._stacked(0, reader.read_checked(observation))
         return self._plan_on(stacked, mask, 0, weights, names, threading.Event())
@@ -105,8 +108,19 @@ class MuZero(NetworkAgent):
             stacked = self._stacked(position.player, reader.read(position.observation))
             self._seen = position, stacked
         traits, mask = position.game.traits, position.action_mask
-        weights = position.weights if self._weights is None else traits.weight_vector(self._weights)
+        weights = self._weights_for(position)
         return self._plan_on(stacked, mask, position.player, weights, traits.objectives, stop)
+
+    def _weights_for(self, position: Position) -> NDArray[np.float64]:
+        """The agent's own, or else the env's if it has learned all that they weigh."""
+        design, traits, weights = self.network.design, position.game.traits, position.weights
+        if self._weights is not None:
+            return traits.weight_vector(self._weights)
+        if not (design.any_weights and design.unlearned(weights)):
+            return weights
+        if not any((traits.weight_vector(each) == weights).all() for each in traits.weight_presets):
+            _warn_of_unlearned(*(traits.objectives[index] for index in design.objectives))
+        return np.array(design.usual_weights)
 
     def _stacked(self, player: int, observation: Arrays) -> Arrays:
         self._frames = self._frames or Frames(self.network.design.frames)
@@ -123,20 +137,20 @@ class MuZero(NetworkAgent):
     ) -> Plan:
         from ..search.leaves.learned_model import LearnedModel, Sight
 
-        design, factor = self.network.design, 1.0
+        design, shares = self.network.design, None
         if design.any_weights:
-            for name, weight, trained in zip(names, weights, design.weights, strict=True):
-                if weight and not trained:
-                    raise UsageError(f"this muzero has not learned {name}; give it no weight")
-            told, (factor,) = design.weights_input(weights)
-            observation = [*observation, np.tile(told, design.frames)]
+            if unlearned := design.unlearned(weights):
+                name = names[unlearned[0]]
+                raise UsageError(f"this muzero has not learned {name}; give it no weight")
+            observation = [*observation, np.tile(design.weights_input(weights), design.frames)]
+            shares = design.shares([weights])
         elif self._weights is not None and tuple(weights) != design.weights:
             raise UsageError(
                 "this muzero knows only its training's weights; train with any_weights"
             )
         if self._search is None:
             self._search = self._new_search(LearnedModel(self.network))
-        sight = Sight(as_batch([observation]), (mask != 0).astype(np.int8)[np.newaxis], factor)
+        sight = Sight(as_batch([observation]), (mask != 0).astype(np.int8)[np.newaxis], shares)
         plan = self._run(sight, player, design.weights, self._budget(stop))
         if not design.any_weights:
             return plan
@@ -146,6 +160,15 @@ class MuZero(NetworkAgent):
         learned = zip(design.objectives, gains, strict=True)
         objectives = {names[index]: gain / design.weights[index] for index, gain in learned}
         return dataclasses.replace(plan, objectives=objectives)
+
+
+@functools.cache
+def _warn_of_unlearned(*learned: str) -> None:
+    logging.getLogger("planzoo").warning(
+        "planzoo: this muzero has learned only %s. The env weighs others too, so it plays by the "
+        "weights of its training",
+        ", ".join(learned),
+    )
 
 
 def _moment(position: Position) -> tuple[int, int]:

@@ -30,7 +30,7 @@ class Summary:
     proves: bool = True
     """Whether the tree left no move out."""
     names_outcomes: bool = True
-    """False in a learned model, whose chance outcomes are codes."""
+    """False where chance outcomes are a model's own codes."""
 
     def merits(self, path: list[int], by_value: bool) -> dict[int, Any]:
         """Of the moves to show at the end of the path, by their edges: higher is better."""

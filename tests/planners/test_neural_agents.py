@@ -178,7 +178,7 @@ def test_budgets(name):
     [
         ("muzero", "go:board_size=7", "run `planzoo train muzero go:board_size=7 --out DIR`"),
         ("alphazero", "platformer", "run `planzoo train alphazero platformer --out DIR`"),
-        ("alphazero", "platformer:players=2", "move at once"),
+        ("actor_critic", "platformer:players=2", "move at once"),
         ("actor_critic", "openspiel:pig:players=3", "one player, or two"),
     ],
 )

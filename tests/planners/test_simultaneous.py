@@ -4,9 +4,10 @@ import functools
 
 import numpy as np
 import pytest
+from seat_games import Purses, PythonPurses
 
 from planzoo.envs import CHANCE, Position, UsageError, make_game
-from planzoo.planners import MCTS
+from planzoo.planners import MCTS, AlphaZero, Evaluator
 
 BIASED = make_game("openspiel:matrix_brps")
 
@@ -87,3 +88,43 @@ def test_a_rule_for_one_chooser_needs_the_others_rolled_out():
     assert MCTS(selection="thompson", simulations=50).act(Position(BIASED)) in range(3)
     with pytest.raises(UsageError, match="selection needs simultaneous=rollout"):
         MCTS(selection="thompson", simultaneous="exp3").plan(Position(BIASED))
+
+
+def network_of(policy):
+    return lambda seen: (np.log(np.tile(policy, (len(seen), 1))), np.zeros(len(seen)))
+
+
+@pytest.mark.parametrize("player", [0, 1])
+def test_alphazero_values_each_move_against_the_others_policy(player):
+    policy = np.array([1, 5, 2]) / 8
+    payoffs = np.array([[0, -25, 50], [25, 0, -5], [-50, 5, 0]])
+    agent = AlphaZero(network=network_of(policy), simulations=30, seed=0)
+    plan = agent.plan(seat(Position(BIASED), player))
+    assert plan.action_values == pytest.approx(payoffs @ policy)
+    assert plan.action == 1
+    assert agent.lines(1) == [[1]]
+    assert agent.search_tree(2, 3).mover == player
+
+
+def test_alphazeros_draws_miss_no_rare_choice_in_the_long_run():
+    agent = AlphaZero(network=network_of(np.array([1, 10, 5]) / 16), simulations=3, seed=0)
+    values = [agent.plan(Position(BIASED)).action_values for _ in range(300)]
+    assert np.mean(values, axis=0) == pytest.approx([0, 0, 0], abs=0.8)
+
+
+class SpendsByItsSeat(Evaluator):
+    """Player 0 prefers action 0, and so on. Nothing more is expected of any position."""
+
+    def policies(self, positions):
+        return [np.eye(3)[each.player] + 1e-9 for each in positions]
+
+    def values(self, positions, random):
+        return np.zeros(len(positions))
+
+
+@pytest.mark.parametrize("game", [Purses(together=True), PythonPurses(together=True)])
+def test_alphazero_asks_what_each_other_player_would_choose(game):
+    last_turn = Position(game, np.array([0, 1, 1, 1]), player=2)
+    plan = AlphaZero(network=SpendsByItsSeat(), simulations=3, seed=0).plan(last_turn)
+    # It spends an action's price, and player 1's action costs it one gift at a weight of 0.5.
+    assert plan.action_values == pytest.approx([0.5, 1.5, 2.5])

@@ -67,9 +67,8 @@ def test_each_players_value_is_learned_from_the_movers_seat_on(tmp_path, algorit
     assert plan.value == pytest.approx(0.6, abs=0.1)
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "together"), [("alphazero", False), ("muzero", False), ("muzero", True)]
-)
+@pytest.mark.parametrize("algorithm", ["alphazero", "muzero"])
+@pytest.mark.parametrize("together", [False, True])
 def test_players_who_leave_one_by_one_train_and_resume(tmp_path, algorithm, together):
     game, settings = Purses(together=together), TINY | {"width": 8, "opponent": "random"}
     for until in (1, 3):
@@ -77,6 +76,16 @@ def test_players_who_leave_one_by_one_train_and_resume(tmp_path, algorithm, toge
     whole = train(algorithm, game, tmp_path / "whole", until=3, **settings)
     assert resumed.files == whole.files
     assert whole.run["curve"][-1]["return"] > 5
+
+
+def test_alphazero_learns_the_dominant_move_of_players_who_move_at_once(tmp_path):
+    game = make_game("openspiel:matrix_pd")
+    train("alphazero", game, tmp_path, width=16, **QUICK)
+    for player in range(2):
+        agent = make_agent("alphazero", checkpoint=tmp_path, simulations=0)
+        plan = agent.plan(Position(game, player=player))
+        assert plan.policy[1] > 0.9
+        assert plan.value == pytest.approx(1, abs=0.7)  # both defect
 
 
 def test_a_users_network_gives_a_value_for_each_player(tmp_path):
@@ -127,7 +136,7 @@ def test_one_muzero_plays_by_the_weights_that_it_is_given(tmp_path, monkeypatch)
     assert seen.imagined_rewards == pytest.approx([0, 10], abs=1)
 
 
-def test_a_mapping_varies_only_the_weights_that_it_names(tmp_path):
+def test_a_mapping_varies_only_the_weights_that_it_names(tmp_path, caplog):
     game = "platformer:time_limit=2"
     run = Run("muzero:any_weights=[coins=0.5]", game, tmp_path, width=8, **TINY)
     trained = run.train(until=2)
@@ -135,7 +144,7 @@ def test_a_mapping_varies_only_the_weights_that_it_names(tmp_path):
     learned = [names[index] for index in trained.design.objectives]
     assert sorted(learned) == ["coins", "distance", "hurts", "status"]
     told = dict(zip(learned, run.trainer.replay.observations(np.arange(4), 1)[-1].T, strict=True))
-    assert len(set(told["coins"])) == 4
+    assert len(set(told["coins"])) > 1
     assert (told["distance"] == 1).all()
     assert trained.design.weights[names.index("hurts")] == -1
     start = Position(make_game(game))
@@ -143,7 +152,16 @@ def test_a_mapping_varies_only_the_weights_that_it_names(tmp_path):
     assert list(agent.plan(start).objectives) == learned
     with pytest.raises(UsageError, match="has not learned kills"):
         make_agent("muzero", checkpoint=tmp_path, weights={"kills": 1}).plan(start)
+    usual = make_agent("muzero", checkpoint=tmp_path, weights=trained.design.usual_weights)
+    bare = make_agent("muzero", checkpoint=tmp_path)
+    assert bare.plan(start).value == usual.plan(start).value
+    assert "has learned only" not in caplog.text
+    assert bare.plan(start.with_weights({"kills": 1})).value == usual.plan(start).value
+    assert "has learned only distance, status, coins, hurts" in caplog.text
+    odd = start.game.traits.weight_vector({"distance": 1, "status": 1200, "coins": 50})
+    assert trained.design.weights_input(odd).tolist() == [1, 1, 0.25, 1]
+    train("muzero", game, tmp_path / "plain", until=1, width=8, **TINY)
     with pytest.raises(UsageError, match="any_weights"):
-        make_agent("muzero", weights={"coins": 1}).plan(start)
+        make_agent("muzero", checkpoint=tmp_path / "plain", weights={"coins": 1}).plan(start)
     with pytest.raises(UsageError, match="it has one objective"):
         Run("muzero:any_weights=true", "tictactoe", tmp_path / "other")

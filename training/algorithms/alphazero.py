@@ -7,9 +7,11 @@ import numpy as np
 from ...planners.networks.network import log_policy
 from ...planners.networks.policy_value import PolicyValue
 from ...planners.search.batch import BatchedSearch, SearchSettings
-from ...planners.search.leaves.rules_model import RulesModel, unfit_for_rules_search
+from ...planners.search.findings import Findings
+from ...planners.search.leaves.at_once import model_class
+from ...planners.search.leaves.rules_model import unfit_for_rules_search
 from ..playing.environments import Environment
-from ..selfplay.learner import Actor, Learner, Losses, cross_entropy
+from ..selfplay.learner import Actor, Learner, Losses, Roots, cross_entropy
 from ..selfplay.recipe import Recipe
 from ..selfplay.replay import Replay, Rows
 
@@ -24,11 +26,16 @@ class AlphaZeroLearner(Learner):
         return unfit_for_rules_search(environment.game)
 
     def actor(self, network: Any, search: SearchSettings, capacity: int) -> Actor:
-        assert self.environment.game is not None
-        searches = BatchedSearch(
-            RulesModel.of_network(self.environment.game, network), search, capacity
-        )
-        return lambda roots, random: searches.run(roots.positions(), len(roots.masks), random)
+        game = self.environment.game
+        assert game is not None
+        model = model_class(game).of_network(game, network)
+        searches = BatchedSearch(model, search, capacity)
+
+        def act(roots: Roots, random: np.random.Generator | None) -> Findings:
+            model.random = random or np.random.default_rng(0)
+            return searches.run(roots.positions(), len(roots.masks), random)
+
+        return act
 
     def losses(
         self, network: PolicyValue, replay: Replay, rows: Rows, random: np.random.Generator

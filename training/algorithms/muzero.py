@@ -179,7 +179,8 @@ def _step_by_chance(
 
 
 def _table_loss(network: MuZeroModel, logits: Tensor, targets: Tensor) -> Tensor:
-    return network.bins.loss(logits, targets).mean(dim=(-2, -1))
+    # A mean over the objectives would leave each too little weight beside the policy.
+    return network.bins.loss(logits, targets).sum(dim=-1).mean(dim=-1)
 
 
 def _distance(latents: Tensor, others: Tensor) -> Tensor:

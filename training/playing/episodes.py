@@ -61,7 +61,9 @@ class Episodes(ABC):
         self.count, self.seats = count, rows_per_game(traits)
         self._design, self._frames = design, design.frames
         self._reader = Reader(traits.observation_space, like=design.parts)
-        self.weights = np.tile(traits.weight_vector(), (count, 1))
+        own = traits.weight_vector()
+        is_unknown = design.any_weights and design.unlearned(own)
+        self.weights = np.tile(design.usual_weights if is_unknown else own, (count, 1))
         self.draw_weights: Callable[[int], NDArray[np.float64]] | None = None
         """From an episode's seed. Without it, every episode has the game's own."""
         self.players, self.status = np.zeros(count, np.int64), np.zeros(count, np.int8)
@@ -105,7 +107,7 @@ class Episodes(ABC):
         """Call it once before each move."""
         players, observations = self.players[rows], self._observe(rows)
         if self._design.any_weights:
-            observations.append(self._design.weights_input(self.weights[rows])[0])
+            observations.append(self._design.weights_input(self.weights[rows]))
         last, now = self._last_turns[rows, players], self.lengths[rows]
         self._last_turns[rows, players] = np.where(self.status[rows] == PLAYING, now, last)
         frames = observations if self._frames == 1 else self._stacked(rows, observations, last < 0)

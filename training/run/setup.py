@@ -32,7 +32,9 @@ LEARNERS: dict[str, type[Learner]] = {
     kind.name: kind for kind in (ActorCriticLearner, AlphaZeroLearner, MuZeroLearner)
 }
 _SHAPE = (*LAYERS, "value_limit", "areas")
-_OWNERS = dict.fromkeys(("unroll", "frames", "outcomes", "reanalysis", "any_weights"), "muzero")
+_OWNERS = dict.fromkeys(
+    ("unroll", "frames", "outcomes", "reanalysis", "any_weights", "bins"), "muzero"
+)
 _OWNERS["entropy"] = "actor_critic"
 _ROOT_OF = {"temperature": "puct", "sharpness": "gumbel"}
 # For runs that were saved before these settings came.

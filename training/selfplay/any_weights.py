@@ -24,9 +24,19 @@ def largest_weights(traits: Traits, setting: AnyWeights) -> NDArray[np.float64]:
     return np.where(np.abs(own) > np.abs(other_end), own, other_end)
 
 
+def fixed_objectives(traits: Traits, setting: AnyWeights) -> tuple[int, ...]:
+    """Those that weigh the same in every episode, and not 0."""
+    if isinstance(setting, bool):
+        return ()
+    is_fixed = (traits.weight_vector() != 0) & (traits.weight_vector(setting) == 0)
+    return tuple(np.flatnonzero(is_fixed).tolist())
+
+
 def draw_weights(traits: Traits, setting: AnyWeights, seed: int) -> NDArray[np.float64]:
     """Those of the episode with this seed."""
     random, count = np.random.default_rng([seed, 1]), len(traits.objectives)
     if isinstance(setting, bool):
         return random.dirichlet(np.ones(count))
-    return traits.weight_vector() + random.random(count) * traits.weight_vector(setting)
+    # Half add nothing, and most others little: small weights change the best play the most.
+    shares: NDArray[np.float64] = random.uniform(-1, 1, count).clip(min=0) ** 2
+    return traits.weight_vector() + shares * traits.weight_vector(setting)

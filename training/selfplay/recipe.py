@@ -12,9 +12,7 @@ from ...planners.networks.factories import Factory, bounds_of, name_of
 from ...planners.networks.inputs import Reader
 from ...planners.search.batch import SearchSettings
 from ..playing.environments import Environment
-from .any_weights import AnyWeights, largest_weights
-
-_BINS = 61
+from .any_weights import AnyWeights, fixed_objectives, largest_weights
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +62,8 @@ class Recipe:
     planes_first: bool = False
     value_limit: float | None = None
     """Where the limit starts; it rises with the returns. By default, the game's bound if any."""
+    bins: int = 61
+    """Of MuZero's values and rewards, where the limit is not the game's own bound."""
     features: str = "none"
     areas: bool = False
     # Evaluation:
@@ -78,6 +78,7 @@ class Recipe:
             check_int(name, getattr(self, name), 1, 2**16)
         check_int("steps x batch", self.steps * self.batch, 1, 2**24)
         check_int("games x simulations", self.games * self.search().simulations, 0, 2**24)
+        check_int("bins", self.bins, 3, 1001)
         check_int("unroll", self.unroll, 1, 64)
         check_int("openings", self.openings, 0)
         check_int("trials", self.trials, 0, 2**16)
@@ -119,8 +120,10 @@ class Recipe:
             by_player=players > 2 or (players == 2 and not traits.zero_sum),
             any_weights=bool(self.any_weights),
             weights=tuple(largest_weights(traits, self.any_weights).tolist()),
+            usual_weights=tuple(traits.weight_vector().tolist()) if self.any_weights else (),
+            fixed=fixed_objectives(traits, self.any_weights),
             value_limit=limit,
-            bins=0 if limit >= bound >= 1 else _BINS,
+            bins=0 if limit >= bound >= 1 else self.bins,
             discount=self.discount,
             frames=self.frames,
             width=self.width,

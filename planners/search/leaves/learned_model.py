@@ -28,11 +28,13 @@ _SIGNS = np.array([[[1], [-1]], [[-1], [1]]], np.float32)
 class Sight(NamedTuple):
     observations: Arrays
     masks: NDArray[Any]
-    factor: float = 1.0
-    """For a network that is told the weights: what they were divided by for that."""
+    shares: NDArray[Any] | None = None
+    """A row for each root: the weights of the objectives, if not those that the network is told."""
 
 
 class LearnedModel(Model):
+    names_outcomes = False
+
     def __init__(self, network: MuZeroModel) -> None:
         self.network, design = network, network.design
         self.actions, self.choices = design.actions, max(design.actions, design.outcomes)
@@ -56,7 +58,8 @@ class LearnedModel(Model):
         policy, _, value = network.predict(latents)
         self._sides[rows] = 0
         if network.design.any_weights:
-            self._root_weights = roots.factor * roots.observations[-1][:, : len(self.weights) - 1]
+            told = roots.observations[-1][:, : len(self.weights) - 1]
+            self._root_weights = told if roots.shares is None else roots.shares
         self.leaves.values[rows] = self._by_player(value, self._sides[rows], rows)
         self._write_priors(rows, legal_priors(policy, network.tensor(roots.masks)))
 

@@ -23,6 +23,8 @@ class Model(ABC):
     discount: float = 1.0
     bounds = -math.inf, math.inf
     zero_sum = True
+    names_outcomes = True
+    """False where its chance outcomes are its own codes, not the game's."""
     node_bytes = 0
     """What it keeps for each node."""
 

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ....envs import Game, Position, UsageError
 from ....envs.compiling import is_compiled
-from ....envs.compiling.parts import Pinned, PythonPart, part
+from ....envs.compiling.parts import Part, Pinned, PythonPart, part
 from ....envs.compiling.rows import GameRows
 from ....envs.core.game import new_scratch
 from ....envs.core.randomness import new_rng
@@ -36,8 +36,6 @@ from .rules_kernel import (
 
 
 def unfit_for_rules_search(game: Game) -> str | None:
-    if game.hides_choices:
-        return "its players move at once"
     if game.samples_chance:
         return "its chance can't be listed; muzero learns a model of it"
     return None
@@ -65,7 +63,7 @@ class RulesModel(Model):
         self.shape, self.zero_sum = Shape(game.player_count, 1), game.traits.zero_sum
         self.bounds = game.traits.return_bounds(self.game_weights)
         self.random = np.random.default_rng(0)
-        """For an evaluator that draws."""
+        """For whatever is drawn in a search."""
 
     @classmethod
     def of_network(cls, game: Game, network: Any) -> Self:
@@ -77,13 +75,22 @@ class RulesModel(Model):
 
     def attach(self, tree: Tree, leaves: Leaves) -> None:
         super().attach(tree, leaves)
-        game, roots, space = self.game, len(tree.extremes), self.game.traits.observation_space
-        count = len(leaves.values) * min(max(game.traits.outcomes, 1), MOST_PREVIEWS)
+        self._compile(tree, leaves)
+
+    def _compile(self, tree: Tree, leaves: Leaves) -> None:
+        queries = len(leaves.values) * min(max(self.game.traits.outcomes, 1), MOST_PREVIEWS)
+        replay = self._new_replay(queries, spare_states=2)
+        self._visit = self._part(visit_leaves, replay)
+        self._take_answers = part(take_answers, replay.queries, Pinned(leaves))
+
+    def _new_replay(self, count: int, spare_states: int) -> Replay:
+        """With room for `count` queries."""
+        game, roots, space = self.game, len(self.tree.extremes), self.game.traits.observation_space
         self._games = GameRows([game] * roots)
         self._parts = [
             np.zeros((count, *(each.shape or ())), each.dtype) for each in parts_of(space)
         ]
-        self._queries = Queries(
+        queries = Queries(
             rows=np.zeros(count, np.int64),
             movers=np.zeros(count, np.int64),
             shares=np.zeros(count),
@@ -92,25 +99,27 @@ class RulesModel(Model):
             priors=np.zeros((count, self.actions), np.float32),
             values=np.zeros((count, game.player_count)),
         )
-        self._replay = replay = Replay(
+        example = game.initial_state() if is_compiled(game) else None
+        self._replay = Replay(
             games=self._games.table,
             players=np.zeros(roots, np.int64),
-            states=new_states(game, game.initial_state() if is_compiled(game) else None, roots + 2),
+            states=new_states(game, example, roots + spare_states),
             weights=self.game_weights,
             discount=float(self.discount),
             bootstraps=self._bootstraps,
             rewards=np.zeros((game.player_count, game.objective_count)),
             scratch=new_scratch(game, new_rng(np.random.default_rng(0))),
-            tree_action=tree.action,
-            leaves=leaves,
-            queries=self._queries,
+            tree_action=self.tree.action,
+            leaves=self.leaves,
+            queries=queries,
             observations=tuple(self._parts) if isinstance(space, spaces.Dict) else self._parts[0],
         )
-        if is_compiled(game):
-            self._visit = part(visit_leaves, game, Pinned(replay), subject=game.name)
-        else:
-            self._visit = PythonPart(functools.partial(visit_leaves, game, replay), 1)
-        self._take_answers = part(take_answers, self._queries, Pinned(leaves))
+        return self._replay
+
+    def _part(self, kernel: Callable[..., int], record: Any) -> Part:
+        if is_compiled(self.game):
+            return part(kernel, self.game, Pinned(record), subject=self.game.name)
+        return PythonPart(functools.partial(kernel, self.game, record), 1)
 
     def describe_roots(self, roots: Sequence[Position]) -> None:
         self._roots, replay = roots, self._replay
@@ -124,17 +133,20 @@ class RulesModel(Model):
     def describe(self, count: int) -> None:
         if not (asked := self._visit(count)):
             return
-        queries, parts = self._queries, [each[:asked] for each in self._parts]
+        masks, parts = self._replay.queries.masks[:asked], [each[:asked] for each in self._parts]
         try:
-            priors, values = self._ask(Batch(parts, queries.masks[:asked], self._position))
-            values = values.reshape(asked, -1)
-            queries.priors[:asked], queries.values[:asked, : values.shape[1]] = priors, values
+            priors, values = self._ask(Batch(parts, masks, self._position))
+            self._take(priors, values.reshape(asked, -1))
         finally:
             for each in parts:
                 each.fill(0)
-        if values.shape[1] < self.game.player_count and (reason := unfit_players(self.game)):
+
+    def _take(self, priors: NDArray[Any], values: NDArray[Any]) -> None:
+        queries, (count, columns) = self._replay.queries, values.shape
+        if columns < self.game.player_count and (reason := unfit_players(self.game)):
             raise UsageError(f"{self.game.name} needs a value for each player; with one, {reason}")
-        self._take_answers(asked, values.shape[1])
+        queries.priors[:count], queries.values[:count, :columns] = priors, values
+        self._take_answers(count, columns)
 
     def _ask(self, batch: Batch) -> tuple[NDArray[Any], NDArray[Any]]:
         policies: Any
@@ -146,8 +158,9 @@ class RulesModel(Model):
         return priors, np.array(checked_values(values, len(batch), *self.bounds))
 
     def _position(self, query: int) -> Position:
-        leaves, row = self.leaves, self._queries.rows[query]
+        leaves, queries = self.leaves, self._replay.queries
+        row = queries.rows[query]
         way = self.tree.action[leaves.edges[row, : leaves.depths[row]]].tolist()
-        previewed = itertools.takewhile(lambda each: each >= 0, self._queries.previewed[query])
+        previewed = itertools.takewhile(lambda each: each >= 0, queries.previewed[query])
         root = self._roots[int(leaves.roots[row])].with_weights(self.game_weights)
         return root.after([*way, *map(int, previewed)])
