@@ -1,7 +1,7 @@
-"""What a batch gains over single envs: every seat, sticky actions with stacked frames, and threads.
+"""What a batch gains over single envs: every seat, stacked frames, opponents, and threads.
 
-Both sides of each line replay the same random actions, and the best of a few rounds counts. The
-first two lines are timed in CPU seconds, and those of threads by the clock, on an idle machine.
+Both sides of each line replay random actions, and the best of a few rounds counts. Lines are timed
+in CPU seconds, but those of threads by the clock, so those need an idle machine.
 
     python benchmarks/batched_features.py
 """
@@ -21,11 +21,11 @@ from planzoo.wrappers import BatchedEnv, BatchedParallelEnv
 ROUNDS, STEPS = 3, 200
 
 
-def speed(envs: Any, clock: Callable[[], float] = time.process_time) -> float:
+def speed(envs: Any, clock: Callable[[], float] = time.process_time, steps: int = STEPS) -> float:
     """Steps a second of one game, over random legal actions."""
     random, script = np.random.default_rng(0), []
     _, infos = envs.reset(seed=0)
-    for _ in range(STEPS):
+    for _ in range(steps):
         masks = infos["action_mask"]
         script.append((masks * (1 + random.random(masks.shape))).argmax(axis=-1))
         *_, infos = envs.step(script[-1])
@@ -36,7 +36,7 @@ def speed(envs: Any, clock: Callable[[], float] = time.process_time) -> float:
         for actions in script:
             envs.step(actions)
         seconds.append(clock() - began)
-    return envs.num_envs * STEPS / min(seconds)
+    return envs.num_envs * steps / min(seconds)
 
 
 class Loop:
@@ -79,6 +79,16 @@ def main() -> None:
         "sticky actions and 4 frames, against sync", batched, speed(make("sync", None, wrappers))
     )
     report("sticky actions and 4 frames, against a batch without", batched, speed(make()))
+
+    for env_id, opponent, count, steps in (
+        ("TicTacToe", "uct:simulations=20", 256, 20),
+        ("TicTacToe", "mcts:simulations=20", 256, 20),
+        ("TicTacToe", "table", 256, 20),
+        ("Go", "alphazero:simulations=16", 64, 2),
+    ):
+        make = partial(gymnasium.make_vec, f"planzoo/{env_id}-v0", count, opponent=opponent)
+        batched, synced = (speed(make(mode), steps=steps) for mode in (None, "sync"))
+        report(f"{env_id} facing {opponent}, against sync", batched, synced)
 
     for game, count in (("tictactoe", 65536), ("go", 2048), ("platformer:level=meadow", 2048)):
         one, two = (speed(BatchedEnv(game, count, threads=n), time.perf_counter) for n in (1, 2))

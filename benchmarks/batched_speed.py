@@ -1,11 +1,11 @@
-"""Batched steps with observations and masks, ours beside Pgx's, on one core.
+"""Batched steps with observations and masks, ours beside Pgx's and EnvPool's, on one core.
 
 Each side first plays random legal moves and keeps them, and is then timed replaying those games,
 so that choosing actions is not counted. Finished games restart on both sides. A step of ours is
 the learner's move and a random opponent's reply, through `gymnasium.make_vec`, and leaves out the
-steps that only restart a game. A step of Pgx's is one move.
+steps that only restart a game. A step of a peer's is one move.
 
-Both sides keep boards in one byte a cell.
+All keep boards in one byte a cell.
 
 Pgx is timed three ways: with its own `auto_reset`, which the targets refer to; with a faster
 restart written here, which copies a stored start; and with that restart and a random reply in
@@ -36,6 +36,7 @@ class Case(NamedTuple):
     our_batches: tuple[int, ...]
     pgx_batches: tuple[int, ...] = ()
     target: float | None = None
+    envpool_id: str | None = None
 
 
 CASES = (
@@ -47,12 +48,14 @@ CASES = (
         (4096, 8192, 16384),
         (16384, 65536),
         1.5,
+        "TicTacToe-v1",
     ),
-    Case("Go 9x9", "Go", "go_9x9", 130, (64, 128, 256), (16, 64), 20),
+    Case("Go 9x9", "Go", "go_9x9", 130, (64, 128, 256), (16, 64), 20, "Go9x9-v1"),
     Case("coin race", "CoinRace", None, 100, (4096,)),
     Case("platformer", "Platformer", None, 500, (256,)),
 )
 PGX_WAYS = ("auto_reset", "stored start", "random reply")
+ENVPOOL_BATCHES = 256, 2048
 ROUNDS = 5
 
 Trial = Callable[[], float]
@@ -127,12 +130,37 @@ def pgx_trial(case: Case, batch: int, way: str) -> Trial:
     return replay
 
 
+def envpool_trial(case: Case, batch: int) -> Trial:
+    import envpool
+
+    envs = envpool.make_gymnasium(case.envpool_id, num_envs=batch, num_threads=1, seed=0)
+    random, script, played = np.random.default_rng(0), [], 0
+    (_, infos), is_over = envs.reset(), np.zeros(batch, np.bool_)
+    for _ in range(case.steps):
+        played += np.count_nonzero(~is_over)
+        script.append(random_actions(infos["legal_action_mask"], random).astype(np.int32))
+        _, _, is_over, _, infos = envs.step(script[-1])
+
+    def replay() -> float:
+        envs.reset()
+        began = time.process_time()
+        for actions in script:
+            *_, last = envs.step(actions)
+        seconds = time.process_time() - began
+        assert np.array_equal(last["legal_action_mask"], infos["legal_action_mask"])
+        return played / seconds
+
+    return replay
+
+
 def measure(case: Case) -> dict[str, tuple[float, int]]:
     """Each side's best speed and its batch size. The sides take turns, so they share any noise."""
     trials = {("planzoo", batch): our_trial(case, batch) for batch in case.our_batches}
     if importlib.util.find_spec("pgx"):
         for way, batch in itertools.product(PGX_WAYS, case.pgx_batches):
             trials[f"Pgx, {way}", batch] = pgx_trial(case, batch, way)
+    if case.envpool_id and importlib.util.find_spec("envpool"):
+        trials |= {("EnvPool", batch): envpool_trial(case, batch) for batch in ENVPOOL_BATCHES}
     best: dict[str, tuple[float, int]] = {}
     for _ in range(ROUNDS):
         for (name, batch), trial in trials.items():
@@ -147,8 +175,9 @@ def main() -> None:
     if hasattr(os, "sched_setaffinity"):  # before JAX starts its threads
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     os.environ["JAX_PLATFORMS"] = "cpu"
-    if importlib.util.find_spec("pgx") is None:
-        print('There is no Pgx to compare with; run pip install ".[bench]"')
+    for peer in ("pgx", "envpool"):
+        if importlib.util.find_spec(peer) is None:
+            print(f'There is no {peer} to compare with; run pip install ".[bench]"')
     for case in CASES:
         if games and case.env_id not in games:
             continue

@@ -72,6 +72,11 @@ def cart_pole(run):
     return f"mean return {graded(run, range(HELD_OUT, HELD_OUT + 20))[0].mean_return:.1f}"
 
 
+def minatar(run):
+    returns = graded(run, range(HELD_OUT, HELD_OUT + 100))[1].returns[:, 0]
+    return f"mean return {returns.mean():.1f} ± {1.96 * returns.std(ddof=1) / 10:.1f}"
+
+
 def sea_front(run):
     """The points of the Pareto front that are reached by changing only the weights."""
     env, reached = gymnasium.make("deep-sea-treasure-v0", disable_env_checker=True), set()
@@ -151,15 +156,14 @@ def ppo(run):
     )
 
 
-def trained_ppo(run, envs, epochs, batch):
+def ppo_for(settings, envs, epochs, batch, seed):
     from stable_baselines3 import PPO
     from stable_baselines3.common.vec_env import VecNormalize
     from torch import nn
 
     from planzoo.wrappers.sb3 import BatchedVecEnv
 
-    settings = {key: each for key, each in run.checkpoint.settings.items() if each is not None}
-    model = PPO(
+    return PPO(
         "MultiInputPolicy",
         VecNormalize(BatchedVecEnv("platformer", envs, **settings), norm_obs=False, gamma=0.97),
         n_steps=128,
@@ -170,9 +174,14 @@ def trained_ppo(run, envs, epochs, batch):
         ent_coef=0.01,
         learning_rate=1e-3,
         policy_kwargs={"net_arch": [128, 64], "activation_fn": nn.ReLU},
-        seed=0,
+        seed=seed,
         device="cpu",
-    ).learn(run.trainer.replay.end)
+    )
+
+
+def trained_ppo(run, envs, epochs, batch):
+    settings = {key: each for key, each in run.checkpoint.settings.items() if each is not None}
+    model = ppo_for(settings, envs, epochs, batch, 0).learn(run.trainer.replay.end)
     results = []
     for deterministic in (False, True):
         agent = make_agent("sb3", checkpoint=model, deterministic=deterministic, seed=0)
@@ -195,6 +204,8 @@ ROWS = {
     "muzero-coin_race": ("muzero", "coin_race", coin_race),
     "muzero-cartpole": ("muzero", "CartPole-v1", cart_pole),
     "muzero-sea": ("muzero:any_weights=true", "deep-sea-treasure-v0", sea_front),
+    "muzero-breakout": ("muzero", "MinAtar/Breakout-v1", minatar),
+    "muzero-invaders": ("muzero", "MinAtar/SpaceInvaders-v1", minatar),
     "muzero-go": ("muzero", "go:board_size=5,komi=12.5", go),
     "muzero-tiles": ("muzero", "platformer:difficulty=1", platformer, ppo),
     "muzero-pixels": (

@@ -19,6 +19,7 @@ def register_agent(name: str, factory: Callable[..., Agent] | str) -> None:
 
 
 def agent_names() -> list[str]:
+    """The names that an agent's spec can start with."""
     return list(_agents)
 
 

@@ -31,9 +31,20 @@ _CHANGEABLE = ("opponent", "seat", "on_illegal", "max_cycles", "sticky_actions")
 class SeatEnv(Host, gymnasium.Env[Any, Any]):
     """A Gymnasium env of a game's spec. A step is the learner's move and all up to its next one.
 
-    `opponent` is a spec, an agent or a list of them, and `seat` the learner's. Other keywords than
-    those named are settings of the game. To change one from the next episode on, assign to it or
-    call `set_wrapper_attr`; for one episode, pass it in the `options` of `reset`.
+    Args:
+        opponent: A spec, an agent, or a list from which each episode draws one.
+        seat: The learner's, from 0, or `random`.
+        vector_reward: Whether the reward is the float32 vector of objectives.
+        on_illegal: An illegal move can `lose` the game, or `raise`.
+        max_cycles: Truncates after so many moves of the learner.
+        sticky_actions: The probability that the last action is played again in place of the new.
+        frame_stack: So many of the latest observations, oldest first on a new axis.
+        compact_observations: Keeps boards in the game's own dtype, in place of float32.
+        settings: The game's. To change one from the next episode on, call `set_wrapper_attr`; for
+            one episode, pass it in the `options` of `reset`.
+
+    Raises:
+        UsageError: For a bad keyword, and from `step` for an action outside the action space.
     """
 
     # `gymnasium.make` reads the modes from the class.

@@ -55,10 +55,12 @@ def grade(
 ) -> Grade:
     """Solve the game, and ask the agent in every position that an opponent can lead it to.
 
-    It is asked up to `samples` times a position, to learn what it really plays, and if its moves
-    vary, more often where the best response leads.
-    The `mistakes`
-    costliest positions are kept. `progress` is called with a label and a count.
+    Args:
+        samples: It is asked up to so many times a position, to learn what it really plays; if its
+            moves vary, more often where the best response leads.
+        mistakes: So many of the costliest positions are kept.
+        max_positions: A larger game is refused.
+        progress: Is called with a label and a count.
     """
     game, entrant = make_game(game), Entrant(agent)
     if entrant.is_human:

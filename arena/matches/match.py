@@ -21,6 +21,16 @@ class Match:
     """Games with one agent a seat, the seats rotating.
 
     Everything is checked as it is made. After Ctrl-C, `result` still has the finished games.
+
+    Args:
+        agents: A spec or an agent for each seat.
+        seed: Decides the levels, the chance and the agents' draws.
+        openings: So many random moves start each game.
+        first_game: The number of the first, so that a match can be played in parts.
+        record: A folder that gets each game's record.
+
+    Raises:
+        UsageError: For a bad spec, or an agent that can't play the game.
     """
 
     def __init__(

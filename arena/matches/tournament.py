@@ -20,6 +20,13 @@ class Tournament:
     """Every pair plays `games` games. With a `file`, it keeps them there and resumes from it.
 
     An agent that raises an exception or moves illegally forfeits that game.
+
+    Args:
+        agents: Specs or agents, two or more.
+        seed, openings: As in a `Match`.
+
+    Raises:
+        UsageError: For a game without two rivals, and a file that was played on other terms.
     """
 
     def __init__(

@@ -28,6 +28,11 @@ class Sweep:
 
     The last agents fill all seats but one, and each of the others takes that seat in turn. With a
     `file`, it keeps the games there, and plays none twice.
+
+    Args:
+        agents: Specs, such as `["mcts:simulations={10,100}", "uct"]`.
+        seeds, seed: So many matches for each combination, seeded from `seed` on.
+        games, openings: As in a `Match`.
     """
 
     def __init__(

@@ -36,6 +36,8 @@ class Job(Protocol[Task_contra, Result_co]):
 
 
 class Workers(Protocol[Task, Result_co]):
+    """The running workers of a `Pool`, each with its copy of one `Job`."""
+
     def run(
         self,
         tasks: Iterable[Task],

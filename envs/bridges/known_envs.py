@@ -29,7 +29,7 @@ _GO_GLOBALS = ("N", "ALL_COORDS", "EMPTY_BOARD", "NEIGHBORS", "DIAGONALS")
 
 
 def register_family(env_id: str) -> None:
-    """Have Gymnasium know an id of MinAtar's or MO-Gymnasium's, which must be asked to register."""
+    """Have Gymnasium know an id of a library that must be asked to register its own."""
     if env_id in gymnasium.registry:
         return
     if env_id.startswith("MinAtar/"):
@@ -37,8 +37,11 @@ def register_family(env_id: str) -> None:
             raise UsageError(f"{env_id} needs MinAtar; run pip install minatar")
         if "MinAtar/Breakout-v0" not in gymnasium.registry:
             importlib.import_module("minatar.gym").register_envs()
-    elif importlib.util.find_spec("mo_gymnasium"):
-        importlib.import_module("mo_gymnasium")
+    if env_id.startswith("ALE/") and importlib.util.find_spec("ale_py") is None:
+        raise UsageError(f"{env_id} needs Atari's emulator; run pip install ale-py")
+    for package in ["ale_py"] if env_id.startswith("ALE/") else ["mo_gymnasium", "ale_py"]:
+        if env_id not in gymnasium.registry and importlib.util.find_spec(package):
+            importlib.import_module(package)
 
 
 def is_named(kind: type, package: str, *names: str) -> bool:

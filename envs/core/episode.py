@@ -25,7 +25,11 @@ def forfeit_rewards(game: Game, weights: NDArray[np.float64]) -> tuple[float, fl
 
 
 class Episode:
-    """Plays chance by itself, so `player` is always a player's number, or `NOBODY` at the end."""
+    """Plays chance by itself, so `player` is always a player's number, or `NOBODY` at the end.
+
+    Start one by `Episode.begin(game, random)`, which also draws the level, and call `play(action)`
+    until `is_over`. Each call returns what was earned, of shape (players, objectives).
+    """
 
     player: int
     mask: Mask

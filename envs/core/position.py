@@ -42,7 +42,16 @@ def _check_weights(game: Game, weights: Weights) -> NDArray[np.float64]:
 
 
 class Position:
-    """`Position(game)` is the start of a game, and `after` gives the positions that follow."""
+    """`Position(game)` is the start of a game, and `after` gives the positions that follow.
+
+    Args:
+        state: In place of the game's first. It is copied.
+        player: Where all move at once, whose choice is wanted.
+        weights: Of the objectives: a preset's name, a mapping or a list. By default the game's.
+
+    Raises:
+        UsageError: For a player who has no move there, and from `step` for an illegal action.
+    """
 
     def __init__(
         self,

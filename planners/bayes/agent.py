@@ -25,6 +25,16 @@ class Bayes(Agent):
     """Bayesian tree search: a Gaussian belief about every node's value under best play.
 
     It follows Hennig, Stern and Graepel, "Coherent Inference on Optimal Play in Game Trees" (2010).
+
+    Args:
+        simulations, seconds: The budget. Given both, the search stops at the first.
+        observe: What a rollout tells: its `score`, or only its `sign`.
+        descent: `uct`, or `sample` to follow one draw from the beliefs.
+        step: The deviation of one move's effect on the score; by default fitted to the rollouts.
+        prior_mean, prior_deviation: Of the root's score for the mover; the deviation is in steps.
+
+    Raises:
+        UnsuitableGameError: For chance, moves at once, and all but a zero-sum pair.
     """
 
     name = "bayes"

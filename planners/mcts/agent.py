@@ -302,7 +302,15 @@ class MCTS(Agent):
 
 
 class UCT(MCTS):
-    """The fixed yardstick: plain UCT with uniform rollouts and no help from the game."""
+    """The fixed yardstick: plain UCT with uniform rollouts and no help from the game.
+
+    Args:
+        simulations, seconds: The budget. Given both, the search stops at the first.
+        depth: The most moves that a simulation looks ahead.
+        weights: Of the game's objectives; by default the env's.
+        threads: They share one tree.
+        memory_mb: A full tree stops growing, and the search goes on from its leaves.
+    """
 
     name = "uct"
 

@@ -155,7 +155,10 @@ class _DepthFirst(Agent):
 
 
 class Minimax(_DepthFirst):
-    """Plain minimax, which visits every position: to the end, or to a depth."""
+    """Plain minimax, which visits every position: to the end, or to a depth.
+
+    Its arguments and errors are `AlphaBeta`'s. With no budget it searches to the end.
+    """
 
     name = "minimax"
     solves_by_default = True
@@ -181,7 +184,19 @@ class Minimax(_DepthFirst):
 
 
 class AlphaBeta(_DepthFirst):
-    """Alpha-beta with iterative deepening, a transposition table and move ordering."""
+    """Alpha-beta with iterative deepening, a transposition table and move ordering.
+
+    Args:
+        depth, seconds, nodes: The budget, in moves, time or positions; by default a million nodes.
+        evaluator: Values the horizon: a function of a `Position`, an `Evaluator` or a checkpoint.
+        policy, top_k: Orders the moves, and keeps only so many of them.
+        table: An endgame table, in which a position counts as finished.
+        weights: Of the game's objectives; by default the env's.
+        value_all: Gives every move at the root its value, at the cost of pruning there.
+
+    Raises:
+        UnsuitableGameError: For chance, moves at once, and all but one player or a zero-sum pair.
+    """
 
     name = "alphabeta"
 
@@ -213,7 +228,10 @@ class AlphaBeta(_DepthFirst):
 
 
 class Expectiminimax(_DepthFirst):
-    """Alpha-beta through chance, with Star1 pruning and a transposition table."""
+    """Alpha-beta through chance, with Star1 pruning and a transposition table.
+
+    It takes `AlphaBeta`'s arguments, and `pruning`. It refuses chance that can't be listed.
+    """
 
     name = "expectiminimax"
     takes_chance = True

@@ -25,6 +25,18 @@ class AlphaZero(NetworkAgent):
     """Searches by the rules, with a network's policy as the prior and its value at the leaves.
 
     With no checkpoint and no network it loads the shipped weights for the game.
+
+    Args:
+        checkpoint: A folder that `train` wrote.
+        network: A PyTorch module, or any function from a float32 batch of observations to logits
+            of shape (batch, actions) and the movers' returns. With a checkpoint, its class.
+        simulations, seconds: The budget; 50 simulations by default, and 0 for the network alone.
+        root: `gumbel` or `puct`.
+        selection, backup: Rules of your own, as in `MCTS`.
+        temperature: Above 0, the move is drawn from the search's policy.
+
+    Raises:
+        UnsuitableGameError: For sampled chance, and a game that the weights don't fit.
     """
 
     name = "alphazero"

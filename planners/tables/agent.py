@@ -25,7 +25,13 @@ _MOST_STATES_KEPT = 100_000
 
 
 class TableAgent(Agent):
-    """Perfect play from an endgame table. Given none, it solves a small game on the spot."""
+    """Perfect play from an endgame table. Given none, it solves a small game on the spot.
+
+    Args:
+        table: An `EndgameTable`, its file, or a list of them.
+        max_positions, memory_mb: Limits on what it solves on the spot.
+        weights: Of the game's objectives; by default the env's.
+    """
 
     name = "table"
 

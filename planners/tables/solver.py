@@ -59,6 +59,9 @@ def solve(
     """The table of every position that can follow `roots`: by default, the game's starts.
 
     Roots are positions or envs. Setting `stop`, from another thread, raises `StoppedError`.
+
+    Raises:
+        TooLargeError: Past `max_positions` or `memory_mb`.
     """
     game = make_game(game)
     if reason := obstacle(game):

@@ -2,8 +2,6 @@
 
 import contextlib
 import dataclasses
-import importlib
-import importlib.util
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -126,10 +124,5 @@ def _gym_spec(spec: str) -> tuple[str, dict[str, Any]] | None:
 
 def _registered(env_id: str) -> Any:
     """The id's `EnvSpec` where there is one, since a worker may not know the id."""
-    if not env_id.startswith("ALE/"):
-        register_family(env_id)
-    elif importlib.util.find_spec("ale_py") is None:
-        raise UsageError(f"{env_id} needs Atari's emulator; run pip install ale-py")
-    if env_id not in gymnasium.registry and importlib.util.find_spec("ale_py"):
-        importlib.import_module("ale_py")  # which registers its ids, such as Pong-v4
+    register_family(env_id)
     return gymnasium.registry.get(env_id, env_id)

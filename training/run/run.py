@@ -272,7 +272,18 @@ def train(
     workers: int | Pool = 1,
     **settings: Any,
 ) -> Checkpoint:
-    """Train, or resume, in the folder `out`. Other keywords are those of `Run`."""
+    """Train, or resume, in the folder `out`, and return the last checkpoint.
+
+    Args:
+        algorithm: `alphazero`, `muzero`, `actor_critic` or `alphago`, with any settings of a spec.
+        game: A game, its spec, or for `muzero` any Gymnasium id with discrete actions.
+        minutes, until: Train for so much longer, or to that iteration; else to the preset's end.
+        workers: Processes for self-play, or a pool of them.
+        settings: The keywords of `Run`, such as `network`, and the recipe's, such as `width`.
+
+    Raises:
+        UsageError: For a bad setting, and a folder that holds another run.
+    """
     return Run(algorithm, game, out, **settings).train(
         minutes=minutes, until=until, workers=workers
     )

@@ -21,6 +21,9 @@ class BatchedEnv(BatchWithMembers):
 
     It takes the keywords of `SeatEnv`, and `autoreset_mode`, `max_episode_steps` and `threads`.
     Game k of a batch seeded with s plays as a single env seeded with s + k does.
+
+    `step` takes whole numbers of shape (num_envs,). Observations, rewards and flags have that axis
+    first, and `infos["action_mask"]` has the shape (num_envs, actions).
     """
 
     def __init__(
