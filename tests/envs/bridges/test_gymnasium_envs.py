@@ -1,6 +1,7 @@
 """Planners on Gymnasium envs that we didn't write, and on envs built to trip a copier."""
 
 import copy
+import importlib.util
 import pickle
 import random
 import threading
@@ -16,6 +17,7 @@ from gymnasium.utils import EzPickle
 
 from planzoo.envs import Episode, Position, UsageError, check_game, make_game, position_of
 from planzoo.envs.bridges import outside_position
+from planzoo.envs.bridges.known_envs import register_family
 from planzoo.envs.bridges.simulators import Replayer
 from planzoo.planners import MCTS, make_agent
 
@@ -365,6 +367,15 @@ def test_a_hidden_draw_stops_searches_but_not_agents_that_only_observe():
     episode.play(make_agent("random").act(episode.position()))
     with pytest.raises(UsageError, match=r"can't look ahead.*fickle_step"):
         MCTS().plan(episode.position())
+
+
+def test_an_atari_id_is_known_or_names_its_package():
+    if importlib.util.find_spec("ale_py"):
+        register_family("ALE/Pong-v5")
+        assert "ALE/Pong-v5" in gymnasium.registry
+    else:
+        with pytest.raises(UsageError, match="pip install ale-py"):
+            make_game("gym:ALE/Pong-v5")
 
 
 def test_minatar_is_searched_without_its_sticky_actions_or_with_leave_to_peek():
