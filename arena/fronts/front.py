@@ -53,7 +53,8 @@ class Front:
         """The volume between `reference` and the points."""
         import moocore
 
-        return float(moocore.hypervolume(self.points, ref=self.reference, maximise=True))
+        # Its own `maximise` negates the caller's array if that was once pickled.
+        return float(moocore.hypervolume(-self.points, ref=-self.reference))
 
     def rows(self) -> list[dict[str, Any]]:
         """A dict for each point, with its number, its line's length and each objective."""

@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 
 from ...envs import Game, Position, UsageError
 from ...envs.bridges.python_files import python_object
-from ...envs.core.abilities import AimsHints
+from ...envs.core.abilities import AimsHints, Evaluates
 from ...envs.core.errors import check_bool, check_float, check_int
 from ...envs.core.randomness import draw_seed
 from ...envs.core.traits import Weights
 from ..agent import Agent, Plan, not_a_number
 from ..budget import Budget, check_seconds
 from ..networks.fitting import is_live
+from ..search.leaves.lookahead import Lookahead
 from ..search.searcher import DEFAULT_SIMULATIONS, MOST_SIMULATIONS, Blueprint, Searcher
 from ..search.selection.novelty import WithNovelty
 from ..search.simulator import Method
@@ -28,6 +29,8 @@ from ..search.summary import Summary
 from ..search.tree.storage import NODES, ROOT, edges_of
 from ..search_node import SearchNode, check_tree_size
 from .parts import ParetoParts, Point
+
+_TRIES, _LOOKS_A_HORIZON = 16, 4
 
 
 class _Expected(NamedTuple):
@@ -109,9 +112,10 @@ class ParetoMCTS(Agent):
             aims = self._aims(game)
             self._searches = [self._new_search(game, aim, len(aims)) for aim in aims]
         earned, kept = self._so_far(position)
-        points, spent = list(kept), 0
+        points, spent, lookahead = list(kept), 0, self._lookahead(game)
+        owed = self._simulations // (lookahead.cost if lookahead else 1)
         for index, (search, parts) in enumerate(self._searches):
-            simulations = (self._simulations - spent) // (len(self._searches) - index)
+            simulations = max((owed - spent) // (len(self._searches) - index), 1)
             budget = Budget(
                 simulations, self._seconds and self._seconds / len(self._searches), stop
             )
@@ -139,6 +143,13 @@ class ParetoMCTS(Agent):
         has_choice = self._guided and isinstance(game, AimsHints) and self._simulations > 1
         return [ones, 0 * ones] if has_choice and not game.has_chance else [ones]
 
+    def _lookahead(self, game: Game) -> Lookahead | None:
+        """For a game so long that `mcts` cuts its rollouts short, and guesses the rest."""
+        moves = game.traits.search_defaults.get("rollout_depth")
+        if not (self._guided and moves and isinstance(game, Evaluates)) or game.has_chance:
+            return None
+        return Lookahead(_TRIES, moves, max(moves // _LOOKS_A_HORIZON, 1))
+
     def _new_search(
         self, game: Game, aim: NDArray[np.float64], trees: int
     ) -> tuple[Searcher, ParetoParts]:
@@ -149,7 +160,12 @@ class ParetoMCTS(Agent):
         blueprint = Blueprint(
             selection=WithNovelty(parts, by_objective=True) if is_steered else parts,
             backup=parts.backup,
-            method=Method(guided=guided, ordered=guided, solves=not game.samples_chance),
+            method=Method(
+                guided=guided,
+                ordered=guided,
+                solves=not game.samples_chance,
+                lookahead=self._lookahead(game),
+            ),
             simulations=self._simulations,
             most_bytes=self._most_bytes // trees,
             stops_at_a_win=False,

@@ -18,6 +18,7 @@ from .backup.path import Backup, Nothing
 from .descent import take
 from .leaves import rollouts
 from .leaves.evaluators import Adviser
+from .leaves.lookahead import Lookahead, looking_ahead
 from .leaves.rules import START, Options, Rules, draw_chance, list_moves, play_path, width_of
 from .leaves.stages import in_stages
 from .leaves.table import table_part
@@ -57,6 +58,7 @@ class Method:
     rollout_depth: int = 2**31 - 1
     tries: int = 1  # rollouts at each stage, of which the best is kept
     stage_depth: int = 2**31 - 1
+    lookahead: Lookahead | None = None  # needs the game's guess
 
 
 class Simulator:
@@ -76,6 +78,7 @@ class Simulator:
         adviser: Adviser | None = None,
     ) -> None:
         self._selection, self._backup, self._solves = selection, backup, method.solves
+        self._lookahead = method.lookahead
         moves = method.depth or game.traits.max_moves
         steps_a_move = game.player_count if valuation.by_turns else 1
         shape = Shape(game.player_count, game.objective_count)
@@ -133,6 +136,8 @@ class Simulator:
         roll = roll_out = rules.part(rollouts.rollout(policy))
         if method.tries > 1:
             roll_out = in_stages(walk, rules, roll, guess, method.tries, method.stage_depth)
+        if method.lookahead and guess:
+            roll_out = looking_ahead(walk, rules, roll, guess, method.lookahead)
         is_whole = method.depth is None and method.rollout_depth >= game.traits.max_moves
         is_plain = policy is rollouts.uniform_move and roll_out is roll and not keeps_rollouts
         is_watched = rules.options.logs or method.determinises or self.walk.valuation.discount != 1
@@ -223,7 +228,11 @@ class Simulator:
     @functools.cached_property
     def _replayer(self) -> tuple[Rules, Part, Part]:
         rules = Rules(self.rules.game, self.walk, self.rules.options._replace(logs=True))
-        return rules, rules.part(play_path), rules.part(rollouts.rollout(self._games_policy))
+        roll = rules.part(rollouts.rollout(self._games_policy))
+        if self._lookahead:
+            guess = rules.part(rollouts.add_guess)
+            roll = looking_ahead(self.pinned, rules, roll, guess, self._lookahead)
+        return rules, rules.part(play_path), roll
 
     def _run(self, name: str, *numbers: int) -> int:
         known = self._parts[name]

@@ -1,6 +1,7 @@
 import dataclasses
 import itertools
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -90,3 +91,10 @@ def test_the_deep_sea_treasure_has_its_published_hypervolume():
     front = pareto_front("gym:deep-sea-treasure-concave-v0", reference=[0, -25])
     assert (len(front.points), front.hypervolume) == (10, 1155)
     assert len(front.record(9).history) == -front.points[9, 1] == 19
+
+
+def test_a_pickled_front_keeps_its_points_when_it_is_measured():
+    front = pareto_front(Budget(), "pareto:simulations=200")
+    twin = pickle.loads(pickle.dumps(front))
+    assert twin.hypervolume == front.hypervolume > 0
+    assert twin.points.tolist() == front.points.tolist()

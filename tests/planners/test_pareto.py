@@ -98,7 +98,7 @@ def test_a_small_game_is_solved_exactly(seed, with_chance):
 
 def test_on_the_platformer_lines_replay_and_a_promise_is_kept():
     game = make_game("platformer:level=meadow,frame_skip=4,objectives=[time_left,coins,kills]")
-    position, agent = Position(game), ParetoMCTS(simulations=30, weights=[1, 5, 5], seed=0)
+    position, agent = Position(game), ParetoMCTS(simulations=300, weights=[1, 5, 5], seed=0)
     first = agent.plan(position)
     for point, line in zip(first.front, agent.lines(len(first.front)), strict=True):
         assert played(position, line) == pytest.approx(point)
@@ -126,9 +126,9 @@ def test_the_platformers_front_has_a_quick_end_and_a_rich_one():
     start = Position(make_game("platformer:level=meadow,objectives=[time_left,coins]"))
     agent = ParetoMCTS(simulations=3000, seed=0)
     plan = agent.plan(start)
-    assert plan.simulations == plan.visits.sum() == 3000
-    assert plan.front[:, 0].max() > -30
-    assert plan.front[:, 1].max() > 40
+    assert plan.simulations == plan.visits.sum() == 3000 // 65  # each looks ahead
+    assert plan.front[:, 0].max() > -18
+    assert plan.front[plan.front[:, 0] > -35, 1].max() > 45
     for line, point in zip(agent.lines(len(plan.front)), plan.front, strict=True):
         score = start.game.score(start.after(line).state, 0)
         assert [score["time_left"], score["coins"]] == pytest.approx(point)
