@@ -44,6 +44,10 @@ def by_weightings(game, spec):
     return moocore.filter_dominated(np.array(returns), maximise=True)
 
 
+def volume(points, corner):
+    return moocore.hypervolume(-points, ref=-corner)
+
+
 def platformer(arguments):
     first = arguments.first_level
     levels = [{"level": "meadow"}]
@@ -54,21 +58,23 @@ def platformer(arguments):
     games, ratios = [make_game("platformer", objectives=OBJECTIVES, **each) for each in levels], []
     for spec in (arguments.rival, "pareto:simulations=10"):  # compiles both
         make_agent(spec).plan(Position(games[0]))
-    print(f"{'level':>8}{'CPU s':>14}{'points':>14}{'hypervolume':>20}   (pareto, then mcts)")
+    print("level, then of pareto and of mcts: CPU seconds, and points; then the ratio of their")
+    print("hypervolumes from the game's worst return, and from the worst on either front")
     for level, game in zip(levels, games, strict=True):
         began = time.process_time()
         points = by_weightings(game, arguments.rival)
         theirs, began = time.process_time() - began, time.process_time()
         front = pareto_front(game, f"pareto:seconds={theirs:.2f}")
         ours = time.process_time() - began
-        volume = moocore.hypervolume(points, ref=front.reference, maximise=True)
-        ratios.append(front.hypervolume / volume)
+        corners = front.reference, np.vstack([points, front.points]).min(axis=0) - 1
+        ratios.append([volume(front.points, each) / volume(points, each) for each in corners])
         print(
             f"{next(iter(level.values())):>8}{ours:7.1f}{theirs:7.1f}{len(front.points):7}"
-            f"{len(points):7}{front.hypervolume:10.0f}{volume:10.0f}{ratios[-1]:7.2f}x",
+            f"{len(points):7}{ratios[-1][0]:8.2f}{ratios[-1][1]:8.2f}",
             flush=True,
         )
-    print(f"geometric mean {np.exp(np.log(ratios).mean()):.2f}, least {min(ratios):.2f}")
+    means, least = np.exp(np.log(ratios).mean(axis=0)), np.min(ratios, axis=0)
+    print(f"geometric means {means.round(3)}, least {least.round(3)}")
 
 
 def main():

@@ -125,7 +125,8 @@ def imagine(
 
     def choose(turn: Turn) -> Any:
         note(turn)
-        return search.run(Sight(turn.frames, turn.masks), 1, None).actions
+        shares = found.design.shares(episodes.weights) if found.design.any_weights else None
+        return search.run(Sight(turn.frames, turn.masks, shares), 1, None).actions
 
     with (
         torch_threads(1),

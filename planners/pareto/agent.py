@@ -31,6 +31,7 @@ from ..search_node import SearchNode, check_tree_size
 from .parts import ParetoParts, Point
 
 _TRIES, _LOOKS_A_HORIZON = 16, 4
+_HORIZONS_OF_A_LONG_GAME = 20
 
 
 class _Expected(NamedTuple):
@@ -49,7 +50,8 @@ class ParetoMCTS(Agent):
     line of play for each row. With chance the rows are the convex hull of expected returns.
 
     Args:
-        simulations, seconds: The budget. Given both, the search stops at the first.
+        simulations, seconds: The budget. Given both, the search stops at the first. In a long
+            game rollouts look ahead, and each counts as the dozens of plain ones that it costs.
         weights: Chooses the point with the best weighted sum; by default by the env's weights.
         utility: Chooses by a function of the episode's whole return, an array by objective, in
             which more of an objective is never worse. In a spec, `python:FILE:NAME`.
@@ -120,7 +122,7 @@ class ParetoMCTS(Agent):
                 simulations, self._seconds and self._seconds / len(self._searches), stop
             )
             search.run(position, self.random, budget, draw_seed(self.random))
-            points += parts.front(search.simulators[0])
+            points += parts.front()
             spent += budget.spent
         returns = np.array([each.returns for each in points])
         if np.isnan(returns).any():
@@ -147,6 +149,8 @@ class ParetoMCTS(Agent):
         """For a game so long that `mcts` cuts its rollouts short, and guesses the rest."""
         moves = game.traits.search_defaults.get("rollout_depth")
         if not (self._guided and moves and isinstance(game, Evaluates)) or game.has_chance:
+            return None
+        if check_int("rollout_depth", moves, 1) * _HORIZONS_OF_A_LONG_GAME > game.traits.max_moves:
             return None
         return Lookahead(_TRIES, moves, max(moves // _LOOKS_A_HORIZON, 1))
 

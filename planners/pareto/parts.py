@@ -10,14 +10,13 @@ from ...envs.compiling.parts import Part, Pinned, part
 from ..search.backup.path import Backup
 from ..search.leaves.rules import Rules
 from ..search.selection.interface import Selection, Selector
-from ..search.simulator import Simulator
 from ..search.tree.storage import ROOT, Tree
 from ..search.walk import LONGEST_LOG
 from . import sets
 from .hull import Best, convex_front
 
 _MIXED_DIRECTIONS = 12
-MOST_POINTS = 10_000
+MOST_POINTS, _MOST_MOVES_IN_ALL = 10_000, 2**27
 
 
 class Point(NamedTuple):
@@ -35,22 +34,24 @@ class ParetoParts(Selection):
         self._game, self._exploration, objectives = game, exploration, game.objective_count
         mixed = np.random.default_rng(0).dirichlet(np.ones(objectives), _MIXED_DIRECTIONS)
         self._directions = np.vstack([np.eye(objectives), mixed])
-        self.node_columns = 2 + self._directions.size
+        self.node_columns, self.reads_log = self._directions.size, not game.has_chance
         self.backup = _SetsBackup(self, game.has_chance)
 
     def attach(self, walk: Pinned, rules: Rules | None) -> Selector:
         notes, objectives = walk.record.tree.node_notes, self._game.objective_count
+        longest = min(self._game.traits.max_moves, LONGEST_LOG)
+        points = min(MOST_POINTS, _MOST_MOVES_IN_ALL // longest)
         archive = sets.Archive(
             np.zeros(1, np.int64),
-            np.empty((MOST_POINTS, objectives)),
-            *np.empty((2, MOST_POINTS), np.int64),
+            np.empty((points, objectives)),
+            np.empty((points, longest * self.reads_log), np.int32),
+            np.empty(points, np.int64),
         )
         self.sets = sets.Sets(
             directions=self._directions.copy(),
             is_linear=self._game.has_chance,
             exploration=self._exploration,
-            best=notes[:, 2:].reshape(len(notes), *self._directions.shape),
-            way_in=notes[:, :2],
+            best=notes.reshape(len(notes), *self._directions.shape),
             low=np.empty(objectives),
             high=np.empty(objectives),
             sample=np.empty(objectives),
@@ -64,14 +65,14 @@ class ParetoParts(Selection):
         self.sets.archive.count[0], self.sets.low[:], self.sets.high[:] = 0, np.inf, -np.inf
         self.sets.directions[:] = self._directions
 
-    def front(self, simulator: Simulator) -> list[Point]:
+    def front(self) -> list[Point]:
         if self._game.has_chance:
             self.sets.low[:], self.sets.high[:] = 0, 1  # so that weights mean what they say
             corners = convex_front(self._best_for, self._game.objective_count)
             return [Point(returns, [action]) for returns, action in corners]
         archive = self.sets.archive
         return [
-            Point(archive.returns[row].copy(), self._line(simulator, row))
+            Point(archive.returns[row].copy(), archive.lines[row, : archive.lengths[row]].tolist())
             for row in range(archive.count[0])
         ]
 
@@ -79,15 +80,6 @@ class ParetoParts(Selection):
         self.sets.directions[0] = weights
         action = self._solve()
         return self.sets.best[ROOT, 0].copy(), action
-
-    def _line(self, simulator: Simulator, row: int) -> list[int]:
-        archive, path = self.sets.archive, list[int]()
-        node = archive.leaves[row]
-        while node != ROOT:
-            node, edge = map(int, self.sets.way_in[node])
-            path.insert(0, edge)
-        rollout = simulator.rollout_after(path, LONGEST_LOG, archive.seeds[row])
-        return [*simulator.walk.tree.action[path].tolist(), *rollout]
 
 
 class _SetsBackup(Backup):

@@ -16,7 +16,7 @@ from ..buffers import Column
 from ..search.selection.arithmetic import log, sqrt
 from ..search.selection.by_rule import select_untried
 from ..search.tree.storage import NODES, NONE, ROOT, edges_of, has_room, visits_of
-from ..search.walk import PLAYED, SEED, Walk
+from ..search.walk import LOGGED, Walk
 
 # A little of the sum breaks Chebyshev's ties in favour of a return that dominates.
 _SUMS_SHARE = 0.01
@@ -26,8 +26,8 @@ _SUMS_SHARE = 0.01
 class Archive(NamedTuple):
     count: Column  # one number
     returns: Column  # (point, objective)
-    leaves: Column  # the node from which its rollout started, and that rollout's seed
-    seeds: Column
+    lines: Column  # (point, move)
+    lengths: Column
 
 
 @by_reference
@@ -36,7 +36,6 @@ class Sets(NamedTuple):
     is_linear: bool
     exploration: float
     best: Column  # (node, direction, objective)
-    way_in: Column  # (node, 2): its parent, and the edge from there
     low: Column  # by objective: the range of the returns worth having, which scales them
     high: Column
     sample: Column  # the last simulation's return
@@ -84,7 +83,7 @@ def select(sets: Sets, walk: Walk, node: int, depth: int) -> int:
 
 
 def back_up(own: SetsBackup, walk: Walk, depth: int, is_exact: int) -> int:
-    tree, sets, leaf = walk.tree, own.sets, walk.nodes[depth]
+    tree, sets = walk.tree, own.sets
     for objective in range(len(sets.sample)):
         sets.sample[objective] = 0.0
         for step in range(depth + 1):
@@ -92,7 +91,6 @@ def back_up(own: SetsBackup, walk: Walk, depth: int, is_exact: int) -> int:
     is_news = depth > 0 and not tree.proven[walk.edges[depth]]
     is_finished = call(own.back_up, depth, is_exact)
     if is_news:
-        sets.way_in[leaf, 0], sets.way_in[leaf, 1] = walk.nodes[depth - 1], walk.edges[depth]
         if sets.is_linear:
             _back_up_expectations(sets, walk, depth)
         else:
@@ -101,9 +99,7 @@ def back_up(own: SetsBackup, walk: Walk, depth: int, is_exact: int) -> int:
 
 
 def _back_up_line(sets: Sets, walk: Walk, depth: int) -> None:
-    # A full tree can have made a move that no node stands for, and that couldn't be shown.
-    if walk.counts[PLAYED] == depth:
-        _archive(sets, walk.nodes[depth], walk.counts[SEED])
+    _archive(sets, walk)
     for direction in range(len(sets.directions)):
         worth = _worth(sets, direction, sets.sample)
         for step in range(depth, 0, -1):
@@ -113,7 +109,7 @@ def _back_up_line(sets: Sets, walk: Walk, depth: int) -> None:
             _copy(sets.sample, best)
 
 
-def _archive(sets: Sets, leaf: int, seed: int) -> None:
+def _archive(sets: Sets, walk: Walk) -> None:
     archive, sample, kept = sets.archive, sets.sample, 0
     for point in range(archive.count[0]):
         if _is_as_good(archive.returns[point], sample):
@@ -121,11 +117,14 @@ def _archive(sets: Sets, leaf: int, seed: int) -> None:
     for point in range(archive.count[0]):
         if not _is_as_good(sample, archive.returns[point]):
             _copy(archive.returns[point], archive.returns[kept])
-            archive.leaves[kept], archive.seeds[kept] = archive.leaves[point], archive.seeds[point]
+            length = archive.lengths[kept] = archive.lengths[point]
+            _copy(archive.lines[point, :length], archive.lines[kept])
             kept += 1
-    if kept < len(archive.leaves):
+    if kept < len(archive.lengths):
         _copy(sample, archive.returns[kept])
-        archive.leaves[kept], archive.seeds[kept] = leaf, seed
+        archive.lengths[kept] = min(walk.counts[LOGGED], archive.lines.shape[1])
+        for move in range(archive.lengths[kept]):
+            archive.lines[kept, move] = walk.log[move, 0]
         kept += 1
     archive.count[0], sets.low[:], sets.high[:] = kept, math.inf, -math.inf
     for point in range(kept):

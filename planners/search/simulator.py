@@ -78,7 +78,8 @@ class Simulator:
         adviser: Adviser | None = None,
     ) -> None:
         self._selection, self._backup, self._solves = selection, backup, method.solves
-        self._lookahead = method.lookahead
+        # A first child can't replay a rollout that chose among several.
+        self._keeps_rollouts = backup.keeps_rollouts and not method.lookahead
         moves = method.depth or game.traits.max_moves
         steps_a_move = game.player_count if valuation.by_turns else 1
         shape = Shape(game.player_count, game.objective_count)
@@ -108,7 +109,7 @@ class Simulator:
             steps_a_move=steps_a_move,
             is_stepwise=hides_others or game.samples_chance or selector.arrive is not None,
             hides_others=hides_others,
-            keeps_rollouts=backup.keeps_rollouts,
+            keeps_rollouts=self._keeps_rollouts,
             determinises=method.determinises,
             recalls_ends=not (selection.reads_log or tree.shared),
             solves=method.solves,
@@ -122,7 +123,7 @@ class Simulator:
     def _games_parts(
         self, walk: Pinned, method: Method, table: Lookup | None, adviser: Adviser | None
     ) -> dict[str, Part | None]:
-        rules, game, keeps_rollouts = self.rules, self.rules.game, self._backup.keeps_rollouts
+        rules, game, keeps_rollouts = self.rules, self.rules.game, self._keeps_rollouts
         policy = rollouts.policy_for(game, method.guided)
         if method.predicts_others:
             policy = rollouts.move_among_predicted
@@ -205,9 +206,9 @@ class Simulator:
                 self._run("guess")
             self._run("back_up", depth, mover == NOBODY and self._solves)
 
-    def rollout_after(self, path: Sequence[int], moves: int, seed: int | None = None) -> list[int]:
+    def rollout_after(self, path: Sequence[int], moves: int) -> list[int]:
         """The players' moves in the rollout that the path's last node was given, played again
-        from its seed or this one. Hidden choices on the path are drawn anew."""
+        from its seed. Hidden choices on the path are drawn anew."""
         walk, counts = self.walk, self.walk.counts
         rules, play, roll = self._replayer
         rules.states[START] = rules.game.copy_state(self.rules.states[START])
@@ -219,7 +220,7 @@ class Simulator:
             if mover == NOBODY:
                 return []
         counts[LOGGED] = 0
-        walk.rng[0] = walk.tree.seed[walk.tree.child[path[-1]]] if seed is None else seed
+        walk.rng[0] = walk.tree.seed[walk.tree.child[path[-1]]]
         roll(moves, AFTER)
         actions, movers = logged_moves(walk).T
         is_shown = movers == counts[PLAYER] if rules.options.hides_others else movers != CHANCE
@@ -228,11 +229,7 @@ class Simulator:
     @functools.cached_property
     def _replayer(self) -> tuple[Rules, Part, Part]:
         rules = Rules(self.rules.game, self.walk, self.rules.options._replace(logs=True))
-        roll = rules.part(rollouts.rollout(self._games_policy))
-        if self._lookahead:
-            guess = rules.part(rollouts.add_guess)
-            roll = looking_ahead(self.pinned, rules, roll, guess, self._lookahead)
-        return rules, rules.part(play_path), roll
+        return rules, rules.part(play_path), rules.part(rollouts.rollout(self._games_policy))
 
     def _run(self, name: str, *numbers: int) -> int:
         known = self._parts[name]

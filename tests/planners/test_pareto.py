@@ -132,3 +132,17 @@ def test_the_platformers_front_has_a_quick_end_and_a_rich_one():
     for line, point in zip(agent.lines(len(plan.front)), plan.front, strict=True):
         score = start.game.score(start.after(line).state, 0)
         assert [score["time_left"], score["coins"]] == pytest.approx(point)
+
+
+def test_a_game_too_short_for_looking_ahead_keeps_its_whole_budget():
+    game = make_game("platformer:level=meadow,time_limit=3,objectives=[time_left,coins]")
+    assert ParetoMCTS(simulations=100, seed=0).plan(Position(game)).simulations == 100
+
+
+def test_lines_replay_from_a_full_tree():
+    game = make_game("platformer:level=meadow,time_limit=3,objectives=[distance,coins]")
+    agent = ParetoMCTS(simulations=400, memory_mb=0.02, seed=0)
+    plan = agent.plan(Position(game))
+    assert plan.nodes < 100
+    for point, line in zip(plan.front, agent.lines(len(plan.front)), strict=True):
+        assert played(Position(game), line) == pytest.approx(point)

@@ -1,5 +1,7 @@
 """A value for each player, and for each objective."""
 
+import json
+
 import gymnasium
 import numpy as np
 import pytest
@@ -132,6 +134,9 @@ def test_one_muzero_plays_by_the_weights_that_it_is_given(tmp_path, monkeypatch)
         assert plan.value == pytest.approx(best @ weights, rel=0.1)
         by_position = make_agent("muzero", checkpoint=tmp_path).plan(start.with_weights(weights))
         assert by_position.value == plan.value
+    index = json.loads((tmp_path / "checkpoint.json").read_text())
+    del index["design"]["usual_weights"], index["design"]["fixed"]  # a file may lack them
+    (tmp_path / "checkpoint.json").write_text(json.dumps(index))
     seen = imagine(f"{env}:weights=[1,0]", tmp_path, steps=2)
     assert seen.imagined_rewards == pytest.approx([0, 10], abs=1)
 
