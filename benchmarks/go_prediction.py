@@ -13,8 +13,8 @@ from planzoo.training.algorithms.alphago.losses import figures_on
 from planzoo.training.algorithms.alphago.records import read_records
 
 
-def accuracy(policy, game, games):
-    hits, rows = 0, np.arange(len(games.actions))
+def accuracy(policy, game, games, stride):
+    hits, rows = 0, np.arange(0, len(games.actions), stride)
     for batch in np.array_split(rows, -(-len(rows) // 8)):
         samples = samples_of(game, games, batch)
         priors, _ = policy.evaluate([samples.observations], samples.masks)
@@ -25,18 +25,23 @@ def accuracy(policy, game, games):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("records", nargs="+", help="SGF files or folders")
-    game, agent = make_game("go"), AlphaGo()
+    parser.add_argument("--size", type=int, default=9, help="of the board")
+    parser.add_argument("--stride", type=int, default=1, help="test one move in so many")
+    arguments = parser.parse_args()
+    game, agent = make_game("go", board_size=arguments.size), AlphaGo()
     agent.check(game)
-    share, network = agent.checkpoint.run["recipe"]["held_out"], agent.network
-    games = read_records(game, parser.parse_args().records, share).held_out
+    share, network = agent.checkpoint.run["recipe"]["held_out"], agent.network.for_game(game)
+    games = read_records(game, arguments.records, share).held_out
     if games is None:
         parser.error("none of these games is held out; give more")
     print(f"{len(games.start):,} held-out games, {len(games.actions):,} moves")
     all_views = TurnedNetwork(game, network.supervised, np.random.default_rng(0))
     all_views.averages = True
     with torch_threads(1):
-        print(f"Supervised policy, eight views: {accuracy(all_views, game, games):.1%}")
-        print(f"Supervised policy, one view: {accuracy(network.supervised, game, games):.1%}")
+        for views, policy in (("eight views", all_views), ("one view", network.supervised)):
+            print(
+                f"Supervised policy, {views}: {accuracy(policy, game, games, arguments.stride):.1%}"
+            )
         print(f"Rollout policy: {figures_on(network, game, games)['rollout_accuracy']:.1%}")
 
 

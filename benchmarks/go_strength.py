@@ -1,4 +1,4 @@
-"""Go planners on 9x9 with komi 7.5: against opponents that we didn't write, and on one ladder.
+"""Go planners with komi 7.5: against opponents that we didn't write, and on one ladder.
 
 Colours alternate, and each pair of games starts with two random moves. The sides take turns on one
 core. Finished games are kept in --log, so a run can be resumed, or shared between two processes.
@@ -15,9 +15,10 @@ from planzoo.arena import Match, Tally, elo_ratings
 from planzoo.planners import Agent, Plan, make_agent
 
 GNU_GO, PACHI, OPENSPIEL = "GNU Go level 10", "Pachi", "OpenSpiel's MCTSBot"
+WEAK_GNU_GO = "GNU Go level 1"
 GNU_GO_COMMAND = (
     "/usr/games/gnugo --mode gtp --chinese-rules --positional-superko --capture-all-dead "
-    "--never-resign --level 10"
+    "--never-resign --level"
 )
 POLICY, SUPERVISED = "alphago:simulations=0", "alphago:simulations=0,reinforced=false"
 BEST = "alphago:seconds=0.5"
@@ -30,6 +31,7 @@ MIXED, BY_ROLLOUTS = f"{BY_VALUE},mix=0.5", f"{BY_VALUE},mix=1"
 ROWS = {
     "mcts": [("mcts:seconds=0.5", GNU_GO, 100)],
     "policy": [(POLICY, GNU_GO, 100)],
+    "policy-weak": [(POLICY, WEAK_GNU_GO, 40)],
     "best": [(BEST, GNU_GO, 100)],
     "pachi": [(BEST, PACHI, 60)],
     "openspiel": [(MCTS, OPENSPIEL, 60)],
@@ -112,12 +114,16 @@ class Players(dict):
     def for_game(self, name, number):
         if name == OPENSPIEL:
             return OpenSpielBot(0.1, number)
-        commands = {GNU_GO: GNU_GO_COMMAND, PACHI: self.pachi}
+        commands = {
+            GNU_GO: f"{GNU_GO_COMMAND} 10",
+            WEAK_GNU_GO: f"{GNU_GO_COMMAND} 1",
+            PACHI: self.pachi,
+        }
         return f"gtp:{commands[name]} --seed {number + 1}" if name in commands else self[name]
 
 
-def play(pair, number, players, log):
-    game = "go:max_moves=162" if OPENSPIEL in pair else "go"  # which is OpenSpiel's limit
+def play(pair, number, players, size, log):
+    game = "go:max_moves=162" if OPENSPIEL in pair else f"go:board_size={size}"  # OpenSpiel's limit
     agents = [players.for_game(name, number) for name in pair]
     result = Match(game, agents, games=1, first_game=number, openings=2).play()
     (played,) = result.results
@@ -164,10 +170,15 @@ def print_ladder(pairs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)}; none just reports")
-    parser.add_argument("--log", type=Path, default=Path("runs/go_strength.jsonl"))
+    parser.add_argument("--size", type=int, default=9, help="of the board")
+    parser.add_argument("--games", type=int, help="at most so many for each pair")
+    parser.add_argument("--log", type=Path, help="by default runs/go_strength-SIZE.jsonl")
     parser.add_argument("--pachi", metavar="COMMAND", help="starts Pachi, with its time settings")
     parser.add_argument("--backwards", action="store_true", help="for a second process")
     arguments = parser.parse_args()
+    arguments.log = arguments.log or Path(f"runs/go_strength-{arguments.size}.jsonl")
+    if "openspiel" in arguments.rows and arguments.size != 9:
+        parser.error("the row openspiel is for 9x9")
     if unknown := set(arguments.rows) - set(ROWS):
         parser.error(f"unknown rows {sorted(unknown)}")
     if "pachi" in arguments.rows and not arguments.pachi:
@@ -176,12 +187,12 @@ def main():
         ((one, other), number)
         for row in arguments.rows
         for one, other, count in ROWS[row]
-        for number in range(count)
+        for number in range(count)[: arguments.games]
     ]
     players = Players(arguments.pachi)
     for pair, number in games[:: -1 if arguments.backwards else 1]:
         if number not in logged(arguments.log).get(pair, ()):
-            play(pair, number, players, arguments.log)
+            play(pair, number, players, arguments.size, arguments.log)
     if pairs := logged(arguments.log):
         for pair, played in pairs.items():
             print(summary(pair, list(played.values())))

@@ -97,10 +97,20 @@ def warn_of_other_settings(checkpoint: Checkpoint, game: Described) -> None:
     differing = {
         name: value
         for name, value in checkpoint.settings.items()
-        if value is not None and settings.get(name, value) != value and name not in read
+        if value is not None
+        and not _is_among(settings.get(name, value), value)
+        and name not in read
     }
     if differing:
         _warn_once(checkpoint.algorithm, format_spec(checkpoint.game, differing))
+
+
+def _is_among(value: Any, trained: Any) -> bool:
+    """A pair in the place of one number is the range that training drew from."""
+    match value, trained:
+        case int(), [int(low), int(high)]:
+            return low <= value <= high
+    return bool(value == trained)
 
 
 @functools.cache

@@ -138,10 +138,13 @@ class NetworkAgent(Agent):
             return
         if reason := self._unfit(game):
             raise self.refuse(game, reason)
-        if self._is_bare and (self.checkpoint is None or misfit(self.checkpoint, game)):
+        # Weights for any size of board fit them all, but a size may have better ones.
+        own = self.checkpoint
+        if self._is_bare and (own is None or own.design.any_size or misfit(own, game)):
             if (shipped := shipped_for(self.name, game)) is None:
                 raise self.refuse(game, how_to_train(self.name, game))
-            self._load(shipped)
+            if own is None or shipped.folder != own.folder:
+                self._load(shipped)
         if self.checkpoint is not None:
             if reason := misfit(self.checkpoint, game):
                 raise self.refuse(game, reason)

@@ -113,11 +113,19 @@ def test_a_seed_fixes_the_plan():
     assert len({each.plan(position).action_values.tobytes() for each in agents}) == 1
 
 
+def test_each_size_gets_its_best_weights_whatever_was_played_before():
+    agent, chosen = AlphaGo(simulations=0, seed=0), []
+    for size in (19, 9, 13, 9):
+        start = Position(make_game("go", board_size=size))
+        assert min(divmod(action := agent.act(start), size)) >= 2
+        assert max(divmod(action, size)) <= size - 3  # it opens on the third line or higher
+        chosen.append(agent.checkpoint.settings["board_size"])
+    assert chosen == [19, 9, 19, 9]
+
+
 def test_it_refuses_with_the_reason():
     with pytest.raises(UnsuitableGameError, match="plays only Go"):
         AlphaGo().check(make_game("tictactoe"))
-    with pytest.raises(UnsuitableGameError, match="alphago go:board_size=13 --records FILE --out"):
-        AlphaGo().check(make_game("go:board_size=13"))
     with pytest.raises(UsageError, match="mix must be"):
         AlphaGo(mix=2)
 

@@ -62,6 +62,20 @@ def test_no_line_of_tictactoe_beats_it(spec, seat):
     assert len(seen) > 50
 
 
+def test_the_shipped_muzero_finishes_a_hard_level_and_follows_its_weights(caplog):
+    usual, coins = {"distance": 0.01, "status": 3, "hurts": -1}, []
+    for added in (0, 1):
+        agent, total = make_agent("muzero:simulations=8", weights=usual | {"coins": added}), 0
+        for seed in range(3):
+            game = make_game("platformer:difficulty=5,frame_skip=4,time_limit=50", level_seed=seed)
+            end = play(game, [agent], 0)[0].position()
+            assert added or end.has_won(0)
+            total += game.score(end.state, 0)["coins"]
+        coins.append(total)
+    assert coins[1] > 1.2 * coins[0]
+    assert "may play worse" not in caplog.text
+
+
 def test_alphazeros_network_alone_knows_tictactoe():
     agent, start = make_agent("alphazero:simulations=0"), Position(make_game("tictactoe"))
     right = [
