@@ -11,7 +11,6 @@ import moocore
 import numpy as np
 import torch
 from matplotlib.figure import Figure
-from morl_baselines.multi_policy.envelope.envelope import Envelope
 
 from planzoo.arena import pareto_front
 from planzoo.envs import make_game
@@ -21,6 +20,8 @@ SETTINGS = {"level": "meadow", "observation": "vector", "frame_skip": 4, "time_l
 
 
 def learned_front(steps):
+    from morl_baselines.multi_policy.envelope.envelope import Envelope
+
     env = gymnasium.make("planzoo/MOPlatformer-v0", objectives=OBJECTIVES, **SETTINGS)
     agent = Envelope(
         env,

@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import pickle
+import shlex
 import signal
 import threading
 
@@ -40,11 +41,8 @@ def test_the_shipped_weights_are_small_and_name_their_command():
         *((name, "go") for name in ("alphago", "alphazero")),
     }
     for (algorithm, _), checkpoint in found.items():
-        assert checkpoint.run["command"].split(":")[0].split()[:3] == [
-            "planzoo",
-            "train",
-            algorithm,
-        ]
+        program, verb, learner, *_ = shlex.split(checkpoint.run["command"])
+        assert (program, verb, learner.partition(":")[0]) == ("planzoo", "train", algorithm)
 
 
 @pytest.mark.parametrize("spec", ["alphazero:simulations=32", "muzero:simulations=50"])

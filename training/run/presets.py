@@ -20,7 +20,6 @@ from ..selfplay.recipe import Recipe
 LAYERS = ("width", "blocks", "convolutional", "planes_first", "features")
 """The settings that shape our own networks."""
 
-_ARCADE = {"simulations": 8, "reanalysis": 0, "unroll": 2, "bins": 31}
 # For envs of other libraries, which can't carry presets of their own: by id, or by its namespace.
 _OUTSIDE: dict[str, dict[str, dict[str, Any]]] = {
     # Varied openings and long returns keep it from settling on a slow drift off the screen. It
@@ -35,8 +34,9 @@ _OUTSIDE: dict[str, dict[str, dict[str, Any]]] = {
             "openings": 15,
         }
     },
-    "gym:MinAtar": {"muzero": _ARCADE | {"iterations": 480}},
-    "gym:MinAtar/Breakout-v1": {"muzero": _ARCADE | {"iterations": 240}},
+    "gym:MinAtar": {
+        "muzero": {"iterations": 240, "simulations": 8, "reanalysis": 0, "unroll": 2, "bins": 31}
+    },
     # The deep treasures are found only by long random openings.
     "gym:deep-sea-treasure-v0": {
         "muzero": {
@@ -89,8 +89,7 @@ def with_training_settings(game: str | Game) -> str | Game:
 
 
 def preset_for(algorithm: str, environment: Environment, has_own_network: bool) -> Recipe:
-    name, namespace = environment.name, environment.name.partition("/")[0]
-    tuned = _OUTSIDE.get(name) or _OUTSIDE.get(namespace) or _presets_of(environment.game)
+    tuned = _OUTSIDE.get(environment.name.partition("/")[0]) or _presets_of(environment.game)
     settings = {
         **_general(algorithm, environment),
         **tuned.get("all", {}),
