@@ -123,11 +123,12 @@ class Design:
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Self:
         """From JSON, which has lists for tuples."""
-        largest = fields["weights"] if fields.get("any_weights") else ()
+        weights = tuple(fields["weights"])
+        largest = weights if fields.get("any_weights") else ()
         converted: dict[str, Any] = {
             "parts": tuple(Part(kind, tuple(shape)) for kind, shape in fields["parts"]),
             "normalised_heads": fields.get("normalised_heads", False),
-            "weights": tuple(fields["weights"]),
+            "weights": weights,
             "usual_weights": tuple(fields.get("usual_weights", largest)),
             "fixed": tuple(fields.get("fixed", ())),
             "bounds": tuple(Bounds(*each) for each in fields.get("bounds", ())),

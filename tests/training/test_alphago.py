@@ -244,7 +244,7 @@ def test_it_runs_on_professional_19x19_records(go_records, tmp_path):
         (["alphazero:areas=true", GAME], "areas comes only with"),
         (["muzero", GAME, "--records", "RECORDS"], "only alphago learns from records"),
         (["muzero", GAME, "--start", "alphago"], "only alphazero can start"),
-        (["alphazero", GAME, "--start", "alphago"], "no shipped alphago fits"),
+        (["alphazero", "tictactoe", "--start", "alphago"], "no shipped alphago fits"),
         (["alphazero:features=go", "tictactoe"], "needs Go's observations"),
     ],
 )
