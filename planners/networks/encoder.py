@@ -25,6 +25,9 @@ _KOMI_SCALE = 20
 class EncodingNetwork(Network):
     """A network of ours: an encoder, to which a subclass adds its heads."""
 
+    learns_in_bfloat16 = False
+    """Whether the encoder's passes for a gradient do. Weights, heads and play stay in float32."""
+
     def __init__(self, design: Design) -> None:
         super().__init__(design)
         self._features = features_of(design.features, design.parts)
@@ -43,15 +46,22 @@ class EncodingNetwork(Network):
             told = design.weights_input(design.usual_weights)
             parts.append(np.tile(told, (len(parts[0]), design.frames)))
         if self.design.any_size:
-            scale = _KOMI_SCALE / self.design.cell_actions
-            parts = [*parts, self.movers_komi(observations, komi) * scale]
-        latents: Tensor = self.encoder([self.tensor(part) for part in parts])
+            parts.append(self.komi_input(self.movers_komi(observations, komi)))
+        inputs = [self.tensor(part) for part in parts]
+        if self.learns_in_bfloat16 and torch.is_grad_enabled():
+            with torch.autocast(self.device.type, torch.bfloat16):
+                latents: Tensor = self.encoder(inputs).float()
+        else:
+            latents = self.encoder(inputs)
         return latents
 
     def movers_komi(self, observations: Arrays, komi: NDArray[Any] | None) -> NDArray[Any]:
         """A column: komi for White, whose last plane is 1, and minus that for Black."""
         signs = 2.0 * observations[0][:, 0, 0, -1] - 1
         return np.reshape(signs * (self.design.komi if komi is None else komi), (-1, 1))
+
+    def komi_input(self, movers_komi: NDArray[Any]) -> NDArray[Any]:
+        return movers_komi * (_KOMI_SCALE / self.design.cell_actions)
 
     def standardise_by(self, observations: Arrays) -> None:
         for stem, part in zip(self.encoder.stems, observations, strict=False):

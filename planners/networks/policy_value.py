@@ -2,15 +2,18 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from .design import Design
 from .encoder import EncodingNetwork
+from .frozen import FrozenNetwork, priors_of
 from .inputs import Arrays
 from .layers import Head, head_units
 from .network import Network, legal_priors
+from .winograd import Convolution
 
 _AREA_MAPS, _AREA_UNITS = 16, 32
 
@@ -58,10 +61,13 @@ class AreaHead(nn.Module):
 
 
 class PolicyValueNetwork(EncodingNetwork, PolicyValue):
+    _frozen: FrozenNetwork | None = None
+
     def __init__(self, design: Design) -> None:
         super().__init__(design)
         self.head = Head(design, maps=1, numbers=design.returns_shape[0])
         self.area_head = AreaHead(design) if design.areas else None
+        self._built = list(map(type, self.own_modules()))
 
     def outputs(self, observations: Arrays, komi: NDArray[Any] | None = None) -> Outputs:
         latents, areas = self.encode(observations, komi), None
@@ -79,6 +85,50 @@ class PolicyValueNetwork(EncodingNetwork, PolicyValue):
 
     def forward(self, observations: Arrays) -> tuple[Tensor, Tensor]:
         return self.outputs(observations)[:2]
+
+    def evaluate(
+        self, observations: Arrays, masks: NDArray[Any]
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        design = self.design
+        is_plain = design.cell_actions and not (design.by_player or design.any_weights)
+        if not (self._features and design.areas and is_plain and len(masks)):
+            return super().evaluate(observations, masks)
+        planes, komi_input, komi = self._features.expand(observations[0]), None, None
+        if (frozen := self._frozen_for(torch.from_numpy(planes))) is None:
+            return super().evaluate(observations, masks)
+        if design.any_size:
+            komi = self.movers_komi(observations, None).astype(np.float32)
+            komi_input = self.komi_input(komi)
+        logits, values = frozen.outputs(planes, komi_input, komi)
+        return priors_of(logits, masks), values * design.value_limit
+
+    def _frozen_for(self, planes: Tensor) -> FrozenNetwork | None:
+        """None where our kernel doesn't serve, or a user has changed what the network does."""
+        stem, shape = self.encoder.stems[0], planes.shape[1:]
+        if not (
+            isinstance(stem, Convolution) and stem.weight.is_cpu and stem.suits_winograd(planes)
+        ):
+            return None
+        if self._frozen is None or not self._frozen.is_current(shape):
+            self._frozen = FrozenNetwork(self, shape) if self._is_as_built() else None
+        return self._frozen
+
+    def _is_as_built(self) -> bool:
+        modules, methods = [self, *self.own_modules()], ("encode", "outputs", "forward")
+        return (
+            list(map(type, modules[1:])) == self._built
+            and all(
+                getattr(type(self), each) is getattr(PolicyValueNetwork, each) for each in methods
+            )
+            and not any(each._forward_hooks or each._forward_pre_hooks for each in modules)
+        )
+
+    def own_modules(self) -> list[nn.Module]:
+        parts = self.encoder, self.head, self.area_head
+        return [each for part in parts if part is not None for each in part.modules()]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_frozen": None}
 
     def raise_value_limit(self, limit: float) -> None:
         for rows in self.head.rows_of_numbers():

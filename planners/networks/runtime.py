@@ -88,3 +88,10 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(earlier)
+
+
+def has_bfloat16(device: str) -> bool:
+    """Whether it is a CPU that multiplies them itself. Others take longer than over float32."""
+    import torch
+
+    return device == "cpu" and torch.cpu._is_avx512_bf16_supported()

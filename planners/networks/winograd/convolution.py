@@ -21,7 +21,7 @@ _FILTER_POINTS = np.array([[3, 0, 0], [-3, -3, -3], [-1, 1, -1], [1, 2, 4], [0, 
 _TO_FILTER = torch.from_numpy(np.kron(_FILTER_POINTS, _FILTER_POINTS)).float()
 
 
-class _Ready(NamedTuple):
+class Ready(NamedTuple):
     """A layer for play, whose filters are taken to Winograd's points once and for all."""
 
     made_for: tuple[object, ...]
@@ -30,7 +30,7 @@ class _Ready(NamedTuple):
 
 
 class Convolution(nn.Conv2d):
-    _ready: _Ready | None = None
+    _ready: Ready | None = None
 
     def forward(self, planes: Tensor, rectify: bool = False, onto: Tensor | None = None) -> Tensor:
         """With `rectify`, of the planes after a ReLU. The result is added to `onto`."""
@@ -44,12 +44,12 @@ class Convolution(nn.Conv2d):
         _, work, bias = self.ready_for(planes.shape[1:])
         return _convolve(work, planes, rectify, bias, PLAIN if onto is None else ADDED, onto)
 
-    def ready_for(self, shape: torch.Size) -> _Ready:
+    def ready_for(self, shape: torch.Size) -> Ready:
         weight, bias = self._parameters.values()  # as attributes they take microseconds
         assert weight is not None and bias is not None
         stamp = shape, weight._version, weight.data_ptr(), bias.data_ptr()
         if (ready := self._ready) is None or ready.made_for != stamp:
-            ready = self._ready = _Ready(stamp, _with_filters(shape, weight), _flat(bias))
+            ready = self._ready = Ready(stamp, _with_filters(shape, weight), _flat(bias))
         return ready
 
     def __getstate__(self) -> dict[str, Any]:
@@ -65,6 +65,7 @@ class Convolution(nn.Conv2d):
             and (side := min(planes.shape[1:3])) >= _LEAST_SIDE
             and (side >= _SIDE_FOR_ANY_WIDTH or self.out_channels <= _MOST_PLANES)
             and torch.get_num_threads() == 1  # it uses no more, and torch's kernel does
+            and not torch.is_autocast_enabled("cpu")
             and not numba.config.DISABLE_JIT
         )
 
@@ -115,13 +116,24 @@ def _with_filters(shape: torch.Size, weight: Tensor) -> Work:
 
 def through_blocks(layers: Sequence[Convolution], planes: Tensor) -> Tensor:
     """Residual blocks of two layers each, in play, with no call to torch between them."""
-    result, kernel = planes.clone(memory_format=torch.contiguous_format), _kernel()
-    sums, hidden, shape = _flat(result), _flat(torch.empty_like(result)), planes.shape[1:]
-    ready = (layer.ready_for(shape) for layer in layers)
-    for first, second in zip(ready, ready, strict=True):
+    result = planes.clone(memory_format=torch.contiguous_format)
+    add_blocks([layer.ready_for(planes.shape[1:]) for layer in layers], _flat(result))
+    return result
+
+
+def add_blocks(layers: Sequence[Ready], sums: Floats) -> None:
+    """The same in place, on flat planes of the shape that the layers are ready for."""
+    kernel, hidden = _kernel(), _aligned(len(sums))
+    for first, second in zip(layers[::2], layers[1::2], strict=True):
         kernel(first.work, sums, True, first.bias, PLAIN, first.bias, hidden)
         kernel(second.work, hidden, True, second.bias, ADDED, sums, sums)
-    return result
+
+
+def convolved(layer: Ready, planes: Floats) -> Floats:
+    """Of a batch of planes of the shape that the layer is ready for."""
+    result = _aligned(planes.size // layer.work.inputs * layer.work.outputs)
+    _kernel()(layer.work, planes.ravel(), False, layer.bias, PLAIN, layer.bias, result)
+    return result.reshape(*planes.shape[:3], -1)
 
 
 def _flat(tensor: Tensor) -> Floats:
@@ -133,14 +145,17 @@ def _work(rows: int, columns: int, inputs: int, outputs: int) -> Work:
     """Threads can share its tiles, as a kernel holds the GIL. Odd steps spare the cache's sets."""
     filter_step, tile_step = inputs * outputs + LANES, TILES * max(inputs, outputs) + LANES
     filters, tiles, products = (_aligned(POINTS * n) for n in (filter_step, tile_step, tile_step))
+    tiles[:] = products[:] = 0  # spare rows are multiplied too, and stray bits can be slow
     paired = outputs - outputs % (2 * LANES) if _HAS_WIDE_REGISTERS else 0
     sizes = rows, columns, inputs, outputs, paired
     return Work(*sizes, filters, tiles, products, filter_step, tile_step)
 
 
 def _aligned(length: int) -> Floats:
-    with torch.inference_mode(False):  # torch aligns its memory for vectors, and NumPy doesn't
-        return torch.zeros(length, dtype=torch.float32, device="cpu").numpy()
+    """Room that starts on a vector's boundary, which NumPy's own doesn't."""
+    room = np.empty(length + LANES, np.float32)
+    start = -room.__array_interface__["data"][0] // room.itemsize % LANES
+    return room[start : start + length]
 
 
 _FLOATS = np.zeros(2, np.float32)
