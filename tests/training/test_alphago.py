@@ -6,6 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from planzoo.cli import main
@@ -167,6 +168,29 @@ def test_alphazero_carries_on_from_its_weights(tiny, tmp_path):
         Run("alphazero", "tictactoe", tmp_path / "other", start=tiny.folder)
 
 
+def test_it_carries_on_from_its_own_weights(tiny, records, tmp_path):
+    brief = {name: each for name, each in TINY.items() if name not in ("width", "blocks")}
+    begun = train("alphago", GAME, tmp_path, records=records, start=tiny.folder, until=0, **brief)
+    np.testing.assert_equal(begun.network().arrays(), tiny.network().arrays())
+    further = train("alphago", GAME, tmp_path, records=records, until=1)
+    assert further.files != begun.files
+    assert further.run["sources"] == tiny.run["sources"] | {"start": tiny.files["weights"]}
+    with pytest.raises(UsageError, match="have blocks=1; leave that"):
+        Run("alphago:blocks=2", GAME, tmp_path / "deeper", records=records, start=tiny.folder)
+
+
+def test_gradients_in_bfloat16_point_the_same_way(tiny):
+    network, position = tiny.network(), Position(make_game(GAME)).after([12, 7, 6])
+    seen, gradients = [position.observation[np.newaxis]], []
+    played = network.evaluate(seen, position.action_mask[np.newaxis])
+    for network.learns_in_bfloat16 in (False, True):
+        logits = network.outputs(seen).logits
+        gradients += torch.autograd.grad(logits[0, 3], network.encoder.stems[0].weight)
+    exact, rough = (each.flatten() for each in gradients)
+    assert 0 < (exact - rough).norm() < 0.2 * exact.norm()
+    np.testing.assert_equal(network.evaluate(seen, position.action_mask[np.newaxis]), played)
+
+
 def test_one_network_plays_any_board_and_reads_komi(tiny):
     network = tiny.network()
 
@@ -243,7 +267,7 @@ def test_it_runs_on_professional_19x19_records(go_records, tmp_path):
         (["muzero:root=puct,sharpness=1", GAME], "sharpness acts only under root=gumbel"),
         (["alphazero:areas=true", GAME], "areas comes only with"),
         (["muzero", GAME, "--records", "RECORDS"], "only alphago learns from records"),
-        (["muzero", GAME, "--start", "alphago"], "only alphazero can start"),
+        (["muzero", GAME, "--start", "alphago"], "only alphago and alphazero can start"),
         (["alphazero", "tictactoe", "--start", "alphago"], "no shipped alphago fits"),
         (["alphazero:features=go", "tictactoe"], "needs Go's observations"),
     ],

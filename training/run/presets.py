@@ -35,7 +35,7 @@ _OUTSIDE: dict[str, dict[str, dict[str, Any]]] = {
         }
     },
     "gym:MinAtar": {
-        "muzero": {"iterations": 240, "simulations": 8, "reanalysis": 0, "unroll": 2, "bins": 31}
+        "muzero": {"iterations": 480, "simulations": 8, "reanalysis": 0, "unroll": 2, "bins": 31}
     },
     # The deep treasures are found only by long random openings.
     "gym:deep-sea-treasure-v0": {

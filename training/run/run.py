@@ -56,7 +56,7 @@ class Run:
 
     `algorithm` is a spec, such as `muzero:simulations=32`; its settings may also be keywords.
     `alphago` learns from the SGF files or folders in `records`.
-    `alphazero` can `start` from the weights of a checkpoint, or from those shipped for `alphago`.
+    It and `alphazero` can `start` from a checkpoint's weights, or from those shipped for `alphago`.
 
     `network` is a class of your own, made as `MyNet(observation_space, action_count)`, or its
     `python:FILE:NAME`. Give it again to resume. A saved run's `opponent` may start a program or

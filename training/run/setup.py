@@ -37,8 +37,9 @@ _OWNERS = dict.fromkeys(
 )
 _OWNERS["entropy"] = "actor_critic"
 _ROOT_OF = {"temperature": "puct", "sharpness": "gumbel"}
+_STARTS_FROM = {"alphago": ("alphago",), "alphazero": ("alphago", "alphazero")}
 # For runs that were saved before these settings came.
-_OLDER_STAGES = {"any_size": False}
+_OLDER_STAGES = {"any_size": False, "bfloat16": False}
 
 
 class Request(NamedTuple):
@@ -65,8 +66,10 @@ def new_trainer(request: Request) -> Trainer:
     name = request.algorithm
     if request.records and name != "alphago":
         raise UsageError(f"only alphago learns from records; {name} learns from its own play")
-    if request.start is not None and name != "alphazero":
-        raise UsageError(f"only alphazero can start from other weights; {name} starts afresh")
+    if request.start is not None and name not in _STARTS_FROM:
+        raise UsageError(
+            f"only alphago and alphazero can start from other weights; {name} starts afresh"
+        )
     return _alphago_trainer(request) if name == "alphago" else _replay_trainer(request)
 
 
@@ -75,11 +78,15 @@ def _alphago_trainer(request: Request) -> Trainer:
         raise UsageError("alphago takes no network of your own; alphazero does")
     environment = open_environment(request.game, needs_rules=True)
     saved = request.resumed(environment)
-    stages = _changed(recipe_of(saved, Stages) if saved else Stages(), request.changes)
-    design = saved.design if saved else None
-    return AlphaGoTrainer(
+    start = _read_start(request, environment)
+    shape = _shape_of(start, ("width", "blocks", "any_size"), request.changes)
+    stages = _changed(recipe_of(saved, Stages) if saved else Stages(**shape), request.changes)
+    design = saved.design if saved else start.design.for_game(environment) if start else None
+    trainer = AlphaGoTrainer(
         environment, stages, design, request.records, request.seed, request.device
     )
+    _take_up(trainer, request, saved, start)
+    return trainer
 
 
 def _replay_trainer(request: Request) -> Trainer:
@@ -87,7 +94,7 @@ def _replay_trainer(request: Request) -> Trainer:
     game = with_training_settings(request.game)
     environment = open_environment(game, needs_rules=kind.needs_rules)
     saved = request.resumed(environment)
-    start = None if request.start is None else _read_start(request.start, environment)
+    start = _read_start(request, environment)
     recipe = _recipe(request, environment, saved, start)
     if reason := kind.unfit(environment, recipe):
         raise UsageError(f"{kind.name} can't learn {environment.name}: {reason}")
@@ -105,14 +112,31 @@ def _replay_trainer(request: Request) -> Trainer:
             design = design.for_game(environment)
     learner = kind(environment, recipe, design)
     trainer = ReplayTrainer(learner, design, factory, request.seed, request.device)
+    _take_up(trainer, request, saved, start)
+    return trainer
+
+
+def _take_up(
+    trainer: Trainer, request: Request, saved: Checkpoint | None, start: Checkpoint | None
+) -> None:
+    """Give a new run the weights that it starts from, and any run their name as a source."""
     if start is not None:
-        trainer.sources = {"start": start.files[WEIGHTS]}
+        trainer.sources = trainer.sources | {"start": start.files[WEIGHTS]}
         if saved is None:
             theirs = start.network(network=request.network).arrays()
             trainer.network.load_arrays({name: theirs[name] for name in trainer.network.arrays()})
-    elif saved is not None:
-        trainer.sources = sources_of(saved)
-    return trainer
+    elif saved is not None and "start" in (sources := sources_of(saved)):
+        trainer.sources = trainer.sources | {"start": sources["start"]}
+
+
+def _shape_of(
+    start: Checkpoint | None, names: Sequence[str], changes: dict[str, Any]
+) -> dict[str, Any]:
+    shape = {} if start is None else {name: vars(start.design)[name] for name in names}
+    for name, value in shape.items():
+        if changes.get(name, value) != value:
+            raise UsageError(f"the weights to start from have {name}={value}; leave that as it is")
+    return shape
 
 
 def _recipe(
@@ -125,20 +149,16 @@ def _recipe(
             check_stored_settings(recipe.opponent, f"the run in {saved.folder}", request.trusted)
     else:
         recipe = preset_for(name, environment, request.network is not None)
-    shape = {} if start is None else {each: vars(start.design)[each] for each in _SHAPE}
+    shape = _shape_of(start, _SHAPE, changes)
     if start is not None and saved is None:
         recipe = _changed(recipe, CARRYING_ON | shape)
-    for setting, value in changes.items():
+    for setting in changes:
         if setting == "areas":
             raise UsageError(
                 "areas comes only with the weights that a run starts from; leave it out"
             )
         if _OWNERS.get(setting, name) != name:
             raise UsageError(f"{setting} is a setting of {_OWNERS[setting]}, not of {name}")
-        if shape.get(setting, value) != value:
-            raise UsageError(
-                f"the weights to start from have {setting}={shape[setting]}; leave that as it is"
-            )
         if setting in LAYERS and request.network is not None:
             raise UsageError(f"{setting} shapes planzoo's network, not your own; leave it out")
     recipe = _changed(recipe, changes)
@@ -154,15 +174,18 @@ def _changed(recipe: Settings, changes: dict[str, Any]) -> Settings:
     return dataclasses.replace(recipe, **changes)
 
 
-def _read_start(source: PathLike, environment: Environment) -> Checkpoint:
+def _read_start(request: Request, environment: Environment) -> Checkpoint | None:
+    if (source := request.start) is None:
+        return None
+    name = request.algorithm
     is_shipped = str(source) == "alphago" and not Path(source).exists()
     start = shipped_for("alphago", environment) if is_shipped else read_checkpoint(source)
     if start is None:
         raise UsageError(f"no shipped alphago fits this {environment.name}; give a run's folder")
-    if start.algorithm not in ("alphago", "alphazero"):
-        raise UsageError(f"alphazero can't start from {start.algorithm}'s network in {source}")
+    if start.algorithm not in _STARTS_FROM[name]:
+        raise UsageError(f"{name} can't start from {start.algorithm}'s network in {source}")
     if reason := misfit(start, environment):
-        raise UsageError(f"alphazero can't start from those weights: {reason}")
+        raise UsageError(f"{name} can't start from those weights: {reason}")
     warn_of_other_settings(start, environment)
     return start
 

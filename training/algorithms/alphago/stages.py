@@ -43,6 +43,8 @@ class Stages:
     blocks: int = 6
     any_size: bool = True
     """Whether the network pools over the board and reads komi, and so plays any size and komi."""
+    bfloat16: bool = True
+    """Whether gradients are worked out at that precision, on a CPU that has instructions for it."""
     held_out: float = 0.05
     """The share of the records' games that is only ever tested on."""
     trials: int = 400
@@ -58,6 +60,7 @@ class Stages:
         for name in ("learning_rate", "reinforcement_rate", "value_rate", "weight_decay", "trace"):
             check_float(name, getattr(self, name), 0, 1)
         check_bool("any_size", self.any_size)
+        check_bool("bfloat16", self.bfloat16)
         check_float("held_out", self.held_out, 0, 0.9)
         check_float("temperature", self.temperature, 0.01, 100)
         check_float("reward_weight", self.reward_weight, 0, 1000)

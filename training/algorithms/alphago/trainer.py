@@ -17,6 +17,7 @@ from ....planners.networks.alphago import AlphaGoNetwork
 from ....planners.networks.checkpoints import Tensors
 from ....planners.networks.factories import new_network
 from ....planners.networks.policy_value import PolicyValueNetwork
+from ....planners.networks.runtime import has_bfloat16
 from ...learning.descent import Descent, Loss
 from ...learning.optimisers import (
     adam_and_muon,
@@ -66,7 +67,7 @@ class AlphaGoTrainer(Trainer):
         seed: int,
         device: str,
     ) -> None:
-        """`design` is that of a saved run."""
+        """`design` is that of a saved run, or of the weights that this one starts from."""
         super().__init__(environment, seed)
         if not isinstance(game := environment.game, Go):
             raise UsageError(
@@ -77,6 +78,8 @@ class AlphaGoTrainer(Trainer):
         design = design or recipe.design(game)
         self.recipe, self._game, self._symmetries = recipe, game, Symmetries(game, design)
         self.network = new_network("alphago", design, draw_seed(self.random(_START))).to(device)
+        for each in (self.network, self.network.reinforced):
+            each.learns_in_bfloat16 = recipe.bfloat16 and has_bfloat16(device)
         self._records = read_records(game, records, recipe.held_out, own_komi=design.any_size)
         self.sources = {"records": self._records.digest, **self._records.counts}
         self._moves, self._descent = 0, self._new_descent(POLICY)
