@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+BESIDE ?= eb64955
 BIN := $(VENV)/bin
 SOURCE := envs planners wrappers arena training cli
 
@@ -21,6 +22,11 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.bench
 	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/batched_speed.py
+	$(BIN)/python benchmarks/batched_features.py
+	scratch=$$(mktemp -d) && trap 'rm -r "$$scratch"' EXIT && git archive $(BESIDE) | tar -x -C "$$scratch" && \
+	$(BIN)/python benchmarks/batched_beside.py "$$scratch"
+	$(BIN)/python benchmarks/network_speed.py
 	$(BIN)/python benchmarks/scale.py
 
 $(BIN)/python:

@@ -19,9 +19,9 @@ from planzoo.planners import UCT
 ROUNDS = 7
 # Our game, OpenSpiel's, simulations a search, and the target ratio.
 SEARCHES = (
-    ("tictactoe", {}, "tic_tac_toe", 10_000, 4),
-    ("go", {"board_size": 9, "max_moves": 162}, "go(board_size=9,komi=7.5)", 10_000, 12),
-    ("go", {"board_size": 19, "max_moves": 722}, "go(board_size=19,komi=7.5)", 1_000, 35),
+    ("tictactoe", {}, "tic_tac_toe", 10_000, 6),
+    ("go", {"board_size": 9, "max_moves": 162}, "go(board_size=9,komi=7.5)", 10_000, 20),
+    ("go", {"board_size": 19, "max_moves": 722}, "go(board_size=19,komi=7.5)", 1_000, 50),
 )
 # Our game, PettingZoo's, games a round, and the target ratio.
 ENVS = (

@@ -6,14 +6,13 @@ Two processes take turns, and each ratio is the median over the rounds, in CPU t
 """
 
 import argparse
+import contextlib
 import math
-import os
-import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
+
+from checkouts import Timer, by_turns
 
 ROUNDS = 15
 PLAIN = "mcts:solve=false,reuse=false,guided=false,ordered=false,settle=false,rave=0"
@@ -70,32 +69,10 @@ def serve():
         print((time.process_time() - began) / plans, flush=True)
 
 
-class Timer:
-    def __init__(self, checkout, folder):
-        (folder := Path(tempfile.mkdtemp(dir=folder))).joinpath("planzoo").symlink_to(checkout)
-        paths = os.pathsep.join([str(folder), *filter(None, [os.environ.get("PYTHONPATH")])])
-        self._process = subprocess.Popen(
-            [sys.executable, __file__, "--serve"],
-            env=os.environ | {"PYTHONPATH": paths, "OMP_NUM_THREADS": "1"},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-
-    def seconds(self, game, spec):
-        print(game, spec, file=self._process.stdin, flush=True)
-        return float(self._process.stdout.readline())
-
-    def close(self):
-        self._process.communicate()
-
-
 def compare(label, first, second):
     """Each side is a timer, a game and an agent."""
-    rounds = [[timer.seconds(*row) for timer, *row in (first, second)] for _ in range(ROUNDS)]
-    ratio = statistics.median(theirs / ours for ours, theirs in rounds)
-    milliseconds = 1000 * statistics.median(ours for ours, _ in rounds)
-    print(f"  {label:<62}{milliseconds:>9.3f} ms{ratio:>7.2f}x", flush=True)
+    seconds, ratio = by_turns(first, second, ROUNDS)
+    print(f"  {label:<62}{1000 * seconds:>9.3f} ms{ratio:>7.2f}x", flush=True)
 
 
 def main():
@@ -107,8 +84,7 @@ def main():
     if arguments.serve:
         serve()
         return
-    with tempfile.TemporaryDirectory() as folder:
-        ours = Timer(Path(__file__).resolve().parents[1], folder)
+    with contextlib.closing(Timer(__file__)) as ours:
         print("A user's UCB1: its time for a plan, and its speed over the built-in's")
         for game, simulations in OWN_RULE:
             label, spec = f"{game}, {simulations:,}", f"{PLAIN},simulations={simulations}"
@@ -116,13 +92,12 @@ def main():
                 own = f"{spec},selection='python:{Path(__file__).resolve()}:ucb1'"
                 compare(label, (ours, game, own), (ours, game, spec))
         if arguments.beside:
-            theirs = Timer(arguments.beside.resolve(), folder)
+            theirs = Timer(__file__, arguments.beside)
             print(f"Time for a plan, and speed over that of {arguments.beside}")
             for game, spec in SEARCHES:
                 if all(word in f"{game} {spec}" for word in arguments.words):
                     compare(f"{game} {spec}", (ours, game, spec), (theirs, game, spec))
             theirs.close()
-        ours.close()
 
 
 if __name__ == "__main__":
