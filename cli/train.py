@@ -51,7 +51,7 @@ def train(
     start: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="For alphazero: a run to carry on from, or the shipped alphago."
+            metavar="DIR", help="A run to carry on from, or the shipped alphago."
         ),
     ] = None,
     network: OwnNetwork = None,
