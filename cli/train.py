@@ -50,9 +50,7 @@ def train(
     ] = None,
     start: Annotated[
         Path | None,
-        typer.Option(
-            metavar="DIR", help="A run to carry on from, or the shipped alphago."
-        ),
+        typer.Option(metavar="DIR", help="A run to carry on from, or the shipped alphago."),
     ] = None,
     network: OwnNetwork = None,
     seed: Seed = 0,

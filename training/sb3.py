@@ -24,6 +24,7 @@ class ScoreCallback(BaseCallback):
     It logs `score/OPPONENT` and `mean_return/OPPONENT`, and keeps each result in `history`. Every
     match has the same seed, so a change in the score is a change in the model. A mapping gives the
     opponents names of your own. In a one-player game there are none, and the model plays "alone".
+    In a cooperative game, with none named, it takes every seat and plays "together".
     """
 
     def __init__(
@@ -44,7 +45,7 @@ class ScoreCallback(BaseCallback):
         self._options = {"games": games, "openings": openings, "seed": seed}
         self._others = _other_seats(self._game, opponents)
         for others in self._others.values():  # refuses a mistake now, not in mid-training
-            self._match("random", others)
+            self._match("random", [each or "random" for each in others])
         self.history: dict[str, list[tuple[int, Tally]]] = {name: [] for name in self._others}
         """For each opponent, the step count and the model's results at each match."""
         self._keys = _log_keys(list(self._others))
@@ -65,10 +66,11 @@ class ScoreCallback(BaseCallback):
 
     def _play(self) -> None:
         self._played_at = steps = self.num_timesteps
-        agent = SB3Agent(self.model, deterministic=self._deterministic)
+        agent = self._new_agent()
         agent.check(self._game)
         for name, others in self._others.items():
-            tally = self._match(agent, others).play().tally(0)
+            seated = [self._new_agent() if each is None else each for each in others]
+            tally = self._match(agent, seated).play().tally(0)
             history = self.history[name]
             if history and history[-1][0] == steps:  # the model has learnt from these steps since
                 history.pop()
@@ -77,6 +79,9 @@ class ScoreCallback(BaseCallback):
             self.logger.record(f"mean_return/{self._keys[name]}", tally.mean_return)
         self.logger.record("time/total_timesteps", steps, exclude="tensorboard")
         self.logger.dump(steps)
+
+    def _new_agent(self) -> SB3Agent:
+        return SB3Agent(self.model, deterministic=self._deterministic)
 
     def _match(self, agent: str | Agent, others: list[str | Agent]) -> Match:
         return Match(self._game, [agent, *others], **self._options)  # type: ignore[arg-type]
@@ -92,7 +97,8 @@ def _log_keys(names: list[str]) -> dict[str, str]:
 
 def _other_seats(
     game: Game, opponents: str | Agent | Sequence[str | Agent] | Mapping[str, str | Agent]
-) -> dict[str, list[str | Agent]]:
+) -> dict[str, list[str | Agent | None]]:
+    """By the name of a match, who takes each seat but one. None is the model itself."""
     if not isinstance(opponents, Mapping):
         listed = [opponents] if isinstance(opponents, str | Agent) else list(opponents)
         opponents = dict(zip(labels_of(enter(game, listed)), listed, strict=True))
@@ -100,6 +106,8 @@ def _other_seats(
         if opponents:
             raise UsageError(f"{game.name} has one player here, so it takes no opponent")
         return {"alone": []}
+    if not opponents and game.traits.cooperative:
+        return {"together": [None] * (game.player_count - 1)}
     if not opponents:
         raise UsageError("name the opponents to score against, such as ['random', 'mcts']")
     return {name: [opponent] * (game.player_count - 1) for name, opponent in opponents.items()}

@@ -121,7 +121,9 @@ class Front:
 
     def figure(self) -> "Figure":
         """A Matplotlib figure of the objectives in which the points differ."""
-        title = f"{self.game.name}\n{self.heading}"
+        level = self.game.settings.get("level") or self.game.settings.get("level_seed")
+        named = f", level {Path(str(level)).name}" if isinstance(level, int | str) else ""
+        title = f"{self.game.name}{named}\n{self.heading}"
         return draw_front(title, self.objectives, self.points, is_convex=self.game.has_chance)
 
     def save_picture(self, file: PathLike, *, overwrite: bool = False) -> Path:

@@ -20,6 +20,11 @@ class Table(NamedTuple):
     def html(self, caption: str) -> str:
         return html_table(caption, self.headings, self.rows)
 
+    def text(self) -> str:
+        lines = [self.headings, *self.rows]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
 
 def figures(tally: Tally) -> tuple[str, ...]:
     """The cells under `FIGURES`."""

@@ -99,10 +99,16 @@ class MatchResult:
             rows.append([spec, *figures(self.tally(agent)), scores][: len(headings)])
         return [Table(headings, rows)]
 
+    @property
+    def _caption(self) -> str:
+        return f"{self.game}: {self.games:,} games, {self.distinct_games:,} distinct"
+
+    def __str__(self) -> str:
+        return "\n\n".join([self._caption, *(table.text() for table in self.tables())])
+
     def _repr_html_(self) -> str:
         first, *others = self.tables()
-        caption = f"{self.game}: {self.games:,} games, {self.distinct_games:,} distinct"
-        return first.html(caption) + "".join(table.html("") for table in others)
+        return first.html(self._caption) + "".join(table.html("") for table in others)
 
     def to_dict(self) -> dict[str, Any]:
         seats = range(self.seats)

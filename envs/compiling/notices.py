@@ -5,7 +5,7 @@ import math
 import sys
 import time
 import traceback
-from typing import Any
+from typing import Any, ClassVar
 
 from numba.core import event
 
@@ -21,6 +21,7 @@ class Notice(event.Listener):  # type: ignore[misc]
 
     _last_call: object = None
     _last_end = -math.inf
+    _announced: ClassVar[set[str]] = set()
 
     def __init__(self, subject: str) -> None:
         self._subject, self._has_started = subject, False
@@ -30,9 +31,13 @@ class Notice(event.Listener):  # type: ignore[misc]
             return
         self._has_started, call = True, _users_call()
         if call != Notice._last_call or time.monotonic() - Notice._last_end > _LONGEST_GAP:
-            _log.warning(
-                "planzoo: compiling for %s; later runs load it from the cache", self._subject
-            )
+            if self._subject in Notice._announced:
+                _log.warning("planzoo: compiling more for %s", self._subject)
+            else:
+                _log.warning(
+                    "planzoo: compiling for %s; later runs load it from the cache", self._subject
+                )
+            Notice._announced.add(self._subject)
         Notice._last_call = call
 
     def on_end(self, _: Any) -> None:

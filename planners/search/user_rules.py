@@ -121,5 +121,13 @@ def not_a_number(rule: Rule, *arguments: Any) -> UsageError:
             place = f"{frame.filename}, line {frame.lineno}"
         cause = f" ({error})"
     with np.printoptions(legacy="1.25"):  # which prints numbers without their types
-        given = ", ".join(map(repr, arguments))
+        given = ", ".join(_as_read(each, rule) for each in arguments)
     return UsageError(f"{place}: {rule.function.__name__} gave NaN{cause} for {given}")
+
+
+def _as_read(argument: Any, rule: Rule) -> str:
+    """The search doesn't fill in the fields that a rule never names, so they aren't shown."""
+    if not hasattr(argument, "_fields"):
+        return repr(argument)
+    read = (f"{name}={each!r}" for name, each in argument._asdict().items() if name in rule.reads)
+    return f"{type(argument).__name__}({', '.join(read)})"

@@ -34,7 +34,7 @@ def obstacle(game: Game) -> str | None:
     if game.samples_chance:
         return "its chance outcomes can be sampled but not listed"
     if traits.keys == "none":
-        return "it has no position keys"
+        return "it has no position keys (a key(state) method, and the trait keys='complete')"
     if traits.keys == "partial":
         return "with these settings its rules read history that its keys leave out"
     return None

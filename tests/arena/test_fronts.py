@@ -93,6 +93,12 @@ def test_the_deep_sea_treasure_has_its_published_hypervolume():
     assert len(front.record(9).history) == -front.points[9, 1] == 19
 
 
+def test_the_figure_names_its_level():
+    game = "platformer:level=meadow,objectives=[time_left,coins],time_limit=1"
+    figure = pareto_front(game, "pareto:simulations=10").figure()
+    assert figure.get_suptitle().startswith("platformer, level meadow")
+
+
 def test_a_pickled_front_keeps_its_points_when_it_is_measured():
     front = pareto_front(Budget(), "pareto:simulations=200")
     twin = pickle.loads(pickle.dumps(front))

@@ -52,6 +52,13 @@ def test_a_row_names_its_level_and_its_objectives_add_up_to_its_return():
         assert totals @ traits.weight_vector() == pytest.approx(row["return"])
 
 
+def test_printed_results_show_their_tables():
+    match = play_match("tictactoe", ["alphabeta", "alphabeta"], games=2, openings=0)
+    assert str(match).splitlines()[-1].split()[:3] == ["alphabeta", "0-2-0", "50.0%"]
+    tournament = Tournament("tictactoe", ["alphabeta", "random"], games=2).play()
+    assert "Elo" in str(tournament)
+
+
 def test_random_play_matches_the_exact_odds():
     match = play_match("tictactoe", ["random", "random"], games=2000)
     first = match.tally(0, seat=0)

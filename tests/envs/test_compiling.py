@@ -226,7 +226,7 @@ def test_each_pause_for_compiling_says_so(options):
     errors = fresh_process.run(
         STEP + "    referee_of(game).survey(game.initial_state())\n", **options
     )[1]
-    assert errors.count("compiling for Pick") == 2
+    assert errors.count("compiling for Pick") == errors.count("compiling more for Pick") == 1
 
 
 def test_eight_processes_share_a_cold_cache_and_a_damaged_one_is_rebuilt(options):

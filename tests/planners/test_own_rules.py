@@ -187,8 +187,11 @@ def test_nan_names_its_line_and_stops_every_thread():
         logs = np.log(values)
         return np.exp(np.mean(logs))
 
-    with pytest.raises(UsageError, match=f"{line_after_start(root_of_mean, 1)}.*NaN.*mean=-"):
+    with pytest.raises(
+        UsageError, match=f"{line_after_start(root_of_mean, 1)}.*NaN.*mean=-"
+    ) as caught:
         MCTS(selection=root_of_mean, seed=0).plan(TICTACTOE)
+    assert "prior" not in str(caught.value)
     with pytest.raises(UsageError, match=f"{line_after_start(geometric, 1)}.*NaN"):
         MCTS(backup=geometric, threads=3, seed=0).plan(TICTACTOE)
 

@@ -53,6 +53,13 @@ def test_a_one_player_game_is_scored_alone():
     assert [tally.losses for _, tally in scores.history["alone"]] == [2, 2]
 
 
+def test_a_team_is_scored_with_the_model_in_every_seat():
+    game = "platformer:time_limit=1,observation=vector,play=team"
+    scores = ScoreCallback(game, games=2)
+    new_model(game).learn(64, callback=scores)
+    assert [tally.losses for _, tally in scores.history["together"]] == [2, 2]
+
+
 def test_mistakes_are_refused_before_training():
     for game, opponents, message in [
         ("tictactoe", [], "name the opponents"),
