@@ -131,6 +131,7 @@ class Position:
         return referee_of(self.game).is_playing(self._state, self._check_player(player))
 
     def has_won(self, player: int) -> bool:
+        """Whether the player reached the game's goal. Board games have none, only rewards."""
         return referee_of(self.game).has_won(self._state, self._check_player(player))
 
     def step(self, action: int) -> tuple["Position", Rewards]:

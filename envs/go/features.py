@@ -51,10 +51,18 @@ def expand(observations: NDArray[Any]) -> NDArray[np.float32]:
     return planes.reshape(count, size, size, PLANES)
 
 
+def areas(observations: NDArray[Any]) -> NDArray[np.float32]:
+    """(batch, point): 1 where the observer would score if the game ended here, -1 for the other."""
+    planes = expand(observations).reshape(len(observations), -1, PLANES)
+    owned = planes[..., STONE : STONE + 2] + planes[..., AREA : AREA + 2]
+    return owned[..., _OWN] - owned[..., _OTHER]
+
+
 class InputFeatures:
     """What a network's `features=go` stands for."""
 
     expand = staticmethod(expand)
+    areas = staticmethod(areas)
 
     @staticmethod
     def shape_for(observed: tuple[int, ...]) -> tuple[int, ...] | None:

@@ -61,7 +61,7 @@ class EncodingNetwork(Network):
         return np.reshape(signs * (self.design.komi if komi is None else komi), (-1, 1))
 
     def komi_input(self, movers_komi: NDArray[Any]) -> NDArray[Any]:
-        return movers_komi * (_KOMI_SCALE / self.design.cell_actions)
+        return np.asarray(movers_komi * (_KOMI_SCALE / self.design.cell_actions))
 
     def standardise_by(self, observations: Arrays) -> None:
         for stem, part in zip(self.encoder.stems, observations, strict=False):

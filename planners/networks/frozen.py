@@ -90,7 +90,7 @@ class FrozenNetwork:
             latents += layer((komi_input - mean) / deviation)[:, None]
         for index, tower in enumerate(self._towers):
             if index:
-                pooled = _sum_over_cells(np.maximum(latents, 0)) / latents.shape[1]
+                pooled: Any = _sum_over_cells(np.maximum(latents, 0)) / latents.shape[1]
                 latents += self._poolings[index - 1](_normalised(pooled, -np.inf))[:, None]
             add_blocks(tower, latents.ravel())
         return _normalised(latents, 0.0)

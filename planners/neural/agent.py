@@ -62,6 +62,7 @@ class NetworkAgent(Agent):
         rescale: The values that count as -1 and 1: the extremes of the `search`, those among
             `siblings`, or the game's `bounds`.
         exploration, lanes: PUCT's constant, and its leaves in one batch.
+        considered: The most moves that Gumbel's sequential halving starts with.
         sharpness: How far values move Gumbel's policy from the prior.
         temperature: Above 0, the move is drawn from the search's policy.
 
@@ -82,6 +83,7 @@ class NetworkAgent(Agent):
         backup: RuleSetting | None = None,
         rescale: str | None = None,
         exploration: float | None = None,
+        considered: int | None = None,
         sharpness: float | None = None,
         lanes: int | None = None,
         temperature: float = 0,

@@ -48,6 +48,7 @@ ROOT_RULES = ("gumbel", "puct")
 class SearchSettings:
     simulations: int = 50
     root: str = "gumbel"
+    considered: int = 16
     sharpness: float = 0.5
     softening: float = 1.0
     """When exploring, the temperature of the root's priors. It keeps a policy from collapsing."""
@@ -58,6 +59,7 @@ class SearchSettings:
     def __post_init__(self) -> None:
         check_int("simulations", self.simulations, 0, MOST_SIMULATIONS)
         check_choice("root", self.root, ROOT_RULES)
+        check_int("considered", self.considered, 1, 2**16)
         check_float("sharpness", self.sharpness, 0, 1000)
         check_float("softening", self.softening, 1, 100)
         check_float("exploration", self.exploration, 0, 1000)
@@ -130,7 +132,9 @@ class BatchedSearch:
         self.model, self.settings, self.reuses = model, settings, reuses
         variation = variation or Variation()
         noise = np.zeros((capacity, model.choices))
-        self._halving = Halving(int(settings.simulations), float(settings.sharpness), noise)
+        self._halving = Halving(
+            int(settings.simulations), int(settings.considered), float(settings.sharpness), noise
+        )
         self._selection: Selection = Gumbel(self._halving, _RANGES[variation.rescale])
         if settings.root == "puct":
             self._selection = variation.new_selection(float(settings.exploration))

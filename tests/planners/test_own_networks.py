@@ -168,9 +168,13 @@ def by_planzoo(**settings):
     return [plan.visits.tolist() for plan in plans]
 
 
-def test_gumbels_search_has_mctxs_visits():
-    theirs = by_mctx("gumbel_muzero_policy", gumbel_scale=0.0)
-    assert by_planzoo(root="gumbel", rescale="siblings", sharpness=0.1) == theirs
+@pytest.mark.parametrize("considered", [16, 3])
+def test_gumbels_search_has_mctxs_visits(considered):
+    theirs = by_mctx(
+        "gumbel_muzero_policy", gumbel_scale=0.0, max_num_considered_actions=considered
+    )
+    ours = by_planzoo(root="gumbel", rescale="siblings", sharpness=0.1, considered=considered)
+    assert ours == theirs
 
 
 def test_puct_has_mctxs_visits_once_untried_moves_are_valued_alike():

@@ -27,6 +27,7 @@ from planzoo.training.algorithms.alphago.policy_games import (
 )
 from planzoo.training.algorithms.alphago.records import read_records
 from planzoo.training.algorithms.alphago.stages import STAGES, Stages
+from planzoo.training.playing.episodes import PLAYING
 
 GAME = "go:board_size=5,komi=0.5"
 BRIEF = {"steps": 2, "batch": 8, "games": 4, "width": 8, "blocks": 1, "trials": 2}
@@ -150,6 +151,50 @@ def test_a_stage_can_be_left_out_and_the_last_goes_on():
     )
     moments = [("policy", 0), ("policy", 1), ("reinforcement", 0), ("reinforcement", 1)]
     assert [stages.at(iteration) for iteration in range(4)] == moments
+
+
+def _carrying_on(tiny, folder, **settings):
+    """Its trainer, after one iteration in which several games end."""
+    brief = {"games": 3, "moves": 120, "steps": 1, "batch": 8, "simulations": 4, "trials": 0}
+    run = Run("alphazero", GAME, folder, start=tiny.folder, **brief | settings)
+    run.train(until=1)
+    return run.trainer
+
+
+def test_alphazero_goes_on_learning_who_owns_each_point_at_the_end(tiny, tmp_path):
+    trainer = _carrying_on(tiny, tmp_path)
+    replay, game, random = trainer.replay, make_game(GAME), np.random.default_rng(0)
+    rows = np.arange(1, replay.end, replay.games)
+    episodes = np.split(rows, np.flatnonzero(replay.moves(rows)["status"] != PLAYING) + 1)
+    assert len(episodes) > 1
+    for episode in filter(len, episodes):
+        moves, turns = replay.moves(episode), trainer.learner.symmetries.draw(len(episode), random)
+        areas, is_known = trainer.learner._final_areas(replay, episode, turns)
+        if moves["status"][-1] == PLAYING:
+            assert not is_known.any()
+            continue
+        owners = game.owners(Position(game).after(moves["action"][:-1].tolist()).state).ravel()
+        movers = moves["player"][:, np.newaxis]
+        wanted = np.pad((owners == movers) * 1 - (owners == 1 - movers), ((0, 0), (0, 1)))
+        assert is_known.all()
+        assert (
+            areas.tolist() == trainer.learner.symmetries.by_action(wanted, turns)[:, :-1].tolist()
+        )
+    assert trainer.learner.losses(trainer.network, replay, rows[:4], random).terms["area"].all()
+
+
+def test_where_a_game_is_decided_the_network_plays_alone(tiny, tmp_path):
+    replay = _carrying_on(tiny, tmp_path, decided=0.05, wander=0).replay
+    rows = np.arange(replay.end)
+    moves = replay.moves(rows)
+    rows = rows[(moves["status"] == PLAYING) & ~moves["is_random"]]
+    priors, values = tiny.network().evaluate(replay.observations(rows, 1), replay.masks(rows))
+    is_own = np.isclose(replay.policies(rows), priors, atol=1e-5).all(axis=1)
+    is_sure, has_choice = np.abs(values) > 0.051, replay.masks(rows).sum(axis=1) > 1
+    assert 0 < is_sure.sum() < len(rows)
+    assert is_own[is_sure].all()
+    assert not is_own[(np.abs(values) < 0.049) & has_choice].any()
+    assert (replay.moves(rows)["action"] == replay.policies(rows).argmax(axis=1))[is_sure].all()
 
 
 def test_alphazero_carries_on_from_its_weights(tiny, tmp_path):

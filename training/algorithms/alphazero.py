@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...planners.networks.network import log_policy
-from ...planners.networks.policy_value import PolicyValue
+from ...planners.networks.policy_value import PolicyValue, PolicyValueNetwork
 from ...planners.search.batch import BatchedSearch, SearchSettings
 from ...planners.search.findings import Findings
 from ...planners.search.leaves.at_once import model_class
@@ -44,7 +45,11 @@ class AlphaZeroLearner(Learner):
         recipe, symmetries = self.recipe, self.symmetries
         turns = symmetries.draw(len(rows), random)
         observations = symmetries.observations(replay.observations(rows, 1), turns)
-        logits, values = network(observations)
+        areas = None
+        if isinstance(network, PolicyValueNetwork):
+            logits, values, areas = network.outputs(observations)
+        else:
+            logits, values = network(observations)
         masks = network.tensor(symmetries.by_action(replay.masks(rows), turns))
         policies = symmetries.by_action(replay.policies(rows), turns)
         returns = network.tensor(replay.returns(rows, recipe.n_steps, recipe.discount))
@@ -53,5 +58,19 @@ class AlphaZeroLearner(Learner):
             "policy": cross_entropy(network, log_policy(logits, masks), policies),
             "value": (errors / network.design.value_limit).square().mean(dim=1),
         }
+        if areas is not None:
+            owners, is_known = map(network.tensor, self._final_areas(replay, rows, turns))
+            terms["area"] = (areas - owners).square().mean(dim=1) * is_known
         heads = {"policy": (logits, network.tensor(policies)), "value": (values, returns)}
         return Losses(terms, errors.detach().abs().mean(dim=1).cpu().numpy(), observations, heads)
+
+    def _final_areas(
+        self, replay: Replay, rows: Rows, turns: NDArray[np.int64]
+    ) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+        """Who owned each cell at the end, as each row's mover sees it, and if that is known yet."""
+        game: Any = self.environment.game
+        last, is_over = replay.last_rows(rows)
+        (boards,) = self.symmetries.observations(replay.observations(last, 1), turns)
+        areas = game.input_features.areas(boards)
+        areas[replay.moves(last)["player"] != replay.moves(rows)["player"]] *= -1
+        return areas, is_over

@@ -36,7 +36,8 @@ _OWNERS = dict.fromkeys(
     ("unroll", "frames", "outcomes", "reanalysis", "any_weights", "bins"), "muzero"
 )
 _OWNERS["entropy"] = "actor_critic"
-_ROOT_OF = {"temperature": "puct", "sharpness": "gumbel"}
+_OWNERS["decided"] = "alphazero"
+_ROOT_OF = {"temperature": "puct", "sharpness": "gumbel", "considered": "gumbel"}
 _STARTS_FROM = {"alphago": ("alphago",), "alphazero": ("alphago", "alphazero")}
 # For runs that were saved before these settings came.
 _OLDER_STAGES = {"any_size": False, "bfloat16": False}

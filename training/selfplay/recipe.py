@@ -45,10 +45,13 @@ class Recipe:
     # The search in self-play:
     simulations: int = 16
     root: str = "gumbel"
+    considered: int = 16
     sharpness: float = 0.5
     softening: float = 1.0
     temperature: float = 1.0
     """Of the choice by visits, under `root=puct`."""
+    decided: float = 1.0
+    """Where the value is past this share of its limit, the network plays without a search."""
     openings: int = 0
     """Games start with up to so many random moves."""
     wander: float = 0.0
@@ -87,7 +90,7 @@ class Recipe:
         check_float("reanalysis", self.reanalysis, 0, 100)
         for name in ("temperature", "entropy"):
             check_float(name, getattr(self, name), 0, 100)
-        for name in ("weight_decay", "priority", "wander"):
+        for name in ("weight_decay", "priority", "wander", "decided"):
             check_float(name, getattr(self, name), 0, 1)
         check_bool("convolutional", self.convolutional)
         if not isinstance(self.any_weights, bool | dict):
@@ -103,6 +106,7 @@ class Recipe:
         return SearchSettings(
             simulations=self.simulations if simulations is None else simulations,
             root=self.root,
+            considered=self.considered,
             sharpness=self.sharpness,
             softening=self.softening,
             memory_mb=1e6,

@@ -146,6 +146,13 @@ class Replay:
         is_real[:, 1:] &= np.logical_and.accumulate(status[:, :-1] == PLAYING, axis=1)
         return Window(rows, is_real, np.logical_or.accumulate(is_real & (status == ENDED), axis=1))
 
+    def last_rows(self, rows: Rows) -> tuple[Rows, NDArray[np.bool_]]:
+        """The newest row of each row's episode, and whether the game is over there."""
+        held = np.arange(self.start, self.end).reshape(-1, self.games)
+        stops = np.where(self.held.moves["status"][held % self.capacity] == PLAYING, held[-1], held)
+        last = np.minimum.accumulate(stops[::-1])[::-1].ravel()[rows - self.start]
+        return last, self.moves(last)["status"] == ENDED
+
     def returns(self, rows: Rows, n_steps: int, discount: float) -> NDArray[np.float32]:
         """The n-step returns, as a table for each row."""
         held, flat = self.held, np.ascontiguousarray(rows).ravel()

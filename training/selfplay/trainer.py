@@ -56,7 +56,8 @@ class ReplayTrainer(Trainer):
 
     @property
     def search(self) -> dict[str, Any]:
-        return {"simulations": _PLAYING_SIMULATIONS, "sharpness": self.recipe.sharpness}
+        trained = {"sharpness": self.recipe.sharpness, "considered": self.recipe.considered}
+        return {"simulations": _PLAYING_SIMULATIONS} | trained
 
     @property
     def curves(self) -> dict[str, str]:

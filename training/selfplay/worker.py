@@ -118,6 +118,9 @@ class SelfPlay:
         moves, _, values, _, policies, _ = experience = blank_experience(design, turn)
         # The rules stop at a time limit, so there a search by them gives way to the network.
         is_searched = turn.status == PLAYING if self._learner.needs_rules else turn.status != ENDED
+        is_valued = ~is_searched & (turn.status != ENDED)
+        if recipe.decided < 1:
+            is_searched &= ~self._play_decided(turn, experience)
         if is_searched.any():
             found = self._actor(count)(Roots.of(episodes, turn.only(is_searched)), random)
             policies[is_searched], values[is_searched] = found.policies, _returns_in(design, found)
@@ -126,7 +129,7 @@ class SelfPlay:
                 if recipe.root == "puct"
                 else found.actions
             )
-        if (is_valued := ~is_searched & (turn.status != ENDED)).any():
+        if is_valued.any():
             last = turn.only(is_valued)
             _, guesses = self._network.evaluate(last.frames, last.masks)
             values[is_valued] = guesses.reshape(-1, *design.returns_shape)
@@ -135,6 +138,25 @@ class SelfPlay:
         any_legal = (random.random(turn.masks.shape) + turn.masks).argmax(axis=1)
         moves["action"][wanders] = any_legal[wanders]
         return experience
+
+    def _play_decided(self, turn: Turn, experience: Experience) -> NDArray[np.bool_]:
+        """Plays the network's own move where it is sure of the result, and returns those rows.
+
+        Unlike a resignation, this lets the game's real end correct a network that was wrong.
+        """
+        design = self._network.design
+        is_decided: NDArray[np.bool_] = turn.status == PLAYING
+        if not is_decided.any():
+            return is_decided
+        playing = turn.only(is_decided)
+        priors, guesses = self._network.evaluate(playing.frames, playing.masks)
+        guesses = guesses.reshape(-1, *design.returns_shape)
+        is_sure = np.abs(guesses[:, 0, 0]) > self._learner.recipe.decided * design.value_limit
+        is_decided[playing.rows] = is_sure
+        experience.policies[is_decided] = priors[is_sure]
+        experience.values[is_decided] = guesses[is_sure]
+        experience.moves["action"][is_decided] = priors[is_sure].argmax(axis=1)
+        return is_decided
 
     def _reanalyse(self, roots: Roots, random: np.random.Generator) -> Arrays:
         found: list[tuple[NDArray[Any], NDArray[Any]]] = []

@@ -20,12 +20,12 @@ from ..walk import Walk
 from .interface import Selection, Selector
 
 _VISITS_AHEAD = 50
-_MOST_CONSIDERED = 16  # actions that sequential halving starts with
 
 
 @by_reference
 class Halving(NamedTuple):
     simulations: int
+    considered: int  # the most actions that sequential halving starts with
     sharpness: float  # how far values move the improved policy from the prior
     noise: Column  # (root, action)
 
@@ -53,7 +53,7 @@ def _selector(value_range: Range) -> Select:
         tree, completion = walk.tree, complete(own, walk, node, value_range(walk, node))
         if depth > 0:
             return _most_owed_move(tree, node, completion)
-        considered = min(_MOST_CONSIDERED, whole(tree.edge_count[node]))
+        considered = min(own.considered, whole(tree.edge_count[node]))
         due = _visits_due(considered, own.simulations, tree.visits[node] - 1)
         return best_by_gumbel(own, tree, node, completion, due, due)
 
