@@ -1,9 +1,11 @@
 """Torch as an optional extra: whether it is there, where it runs, and on how many threads."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ...envs import UsageError
 from ...envs.core.extras import require
@@ -79,15 +81,24 @@ def keep_freed_memory() -> None:
 
 @contextlib.contextmanager
 def torch_threads(count: int) -> Iterator[None]:
-    """Small networks gain nothing from more threads than one, and stall on a busy machine."""
+    """Small networks gain nothing from more threads than one, and stall on a busy machine.
+
+    It also holds for NumPy's matrix products, by which a frozen network plays.
+    """
     import torch
 
     earlier = torch.get_num_threads()
     torch.set_num_threads(count)
     try:
-        yield
+        with _blas().limit(limits=count):
+            yield
     finally:
         torch.set_num_threads(earlier)
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def has_bfloat16(device: str) -> bool:

@@ -6,10 +6,12 @@ import pickle
 import numpy as np
 import pytest
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import nn
 
 from planzoo.envs import Position, make_game
-from planzoo.planners.networks.frozen import priors_of
+from planzoo.planners import make_agent
+from planzoo.planners.networks.frozen import FrozenNetwork, priors_of
 from planzoo.planners.networks.network import legal_priors
 from planzoo.planners.networks.policy_value import PolicyValue, PolicyValueNetwork
 from planzoo.planners.networks.runtime import torch_threads
@@ -119,3 +121,21 @@ def test_priors_are_legal_whatever_the_logits():
     masks = np.array([[1, 0, 1, 1], [1, 0, 1, 0], [0, 0, 0, 0]], np.int8)
     expected = legal_priors(torch.tensor(logits), torch.tensor(masks)).numpy()
     np.testing.assert_allclose(priors_of(logits, masks), expected, rtol=1e-5, strict=True)
+
+
+def test_a_search_multiplies_on_one_thread_and_leaves_the_users_count(monkeypatch):
+    libraries = ThreadpoolController().lib_controllers
+    numpys = next((each for each in libraries if "numpy" in each.filepath), None)
+    if numpys is None:
+        pytest.skip("this NumPy brings no BLAS of its own")
+    outputs, seen = FrozenNetwork.outputs, set()
+
+    def watched(*arguments):
+        seen.add(numpys.num_threads)
+        return outputs(*arguments)
+
+    monkeypatch.setattr(FrozenNetwork, "outputs", watched)
+    numpys.set_num_threads(2)
+    make_agent("alphago:simulations=4").plan(Position(GAME))
+    assert seen == {1}
+    assert numpys.num_threads == 2
