@@ -39,6 +39,7 @@ class Outputs(NamedTuple):
     """The mover's return."""
     areas: Tensor | None
     """(batch, cell): from 1 where the mover will own the cell, to -1 where the other will."""
+    latents: Tensor
 
 
 class AreaHead(nn.Module):
@@ -81,7 +82,8 @@ class PolicyValueNetwork(EncodingNetwork, PolicyValue):
                 points = areas.sum(dim=1, keepdim=True)
                 points = points + self.tensor(self.movers_komi(observations, komi))
                 numbers = numbers + points / latents.shape[1]
-        return Outputs(maps[:, 0], numbers.squeeze(1).tanh() * self.design.value_limit, areas)
+        values = numbers.squeeze(1).tanh() * self.design.value_limit
+        return Outputs(maps[:, 0], values, areas, latents)
 
     def forward(self, observations: Arrays) -> tuple[Tensor, Tensor]:
         return self.outputs(observations)[:2]

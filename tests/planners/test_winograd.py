@@ -31,7 +31,14 @@ def by_torch(layer, planes, rectify, onto):
 @pytest.mark.parametrize("rectify", [False, True])
 @pytest.mark.parametrize("adds", [False, True])
 @pytest.mark.parametrize(
-    "shape", [(1, 9, 9, 32, 32), (7, 9, 9, 32, 32), (2, 19, 19, 16, 48), (3, 7, 11, 48, 16)]
+    "shape",
+    [
+        (1, 9, 9, 32, 32),
+        (7, 9, 9, 32, 32),
+        (2, 19, 19, 16, 48),
+        (3, 7, 11, 48, 16),
+        (2, 10, 15, 16, 16),
+    ],
 )
 def test_results_and_gradients_are_torchs(shape, adds, rectify):
     torch.manual_seed(0)

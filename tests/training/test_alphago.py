@@ -18,6 +18,7 @@ from planzoo.planners import make_agent
 from planzoo.planners.networks import read_checkpoint
 from planzoo.planners.networks.factories import new_network
 from planzoo.training import Run, train
+from planzoo.training.algorithms.alphago import losses
 from planzoo.training.algorithms.alphago.games import Played, collect, samples_of
 from planzoo.training.algorithms.alphago.policy_games import (
     Annotated,
@@ -28,6 +29,7 @@ from planzoo.training.algorithms.alphago.policy_games import (
 from planzoo.training.algorithms.alphago.records import read_records
 from planzoo.training.algorithms.alphago.stages import STAGES, Stages
 from planzoo.training.playing.episodes import PLAYING
+from planzoo.training.playing.symmetries import Symmetries
 
 GAME = "go:board_size=5,komi=0.5"
 BRIEF = {"steps": 2, "batch": 8, "games": 4, "width": 8, "blocks": 1, "trials": 2}
@@ -331,3 +333,18 @@ def test_a_checkpoint_cannot_name_other_features(tiny, tmp_path):
     index.write_text(json.dumps(fields))
     with pytest.raises(UsageError, match="features"):
         make_agent("alphago", checkpoint=index)
+
+
+def test_a_sample_has_the_two_moves_that_follow_it_in_its_own_game():
+    game = make_game(GAME)
+    start, areas = game.initial_state(), np.zeros(25)
+    games = collect([Played(start, np.array(each), 0.5, 1, areas) for each in ([3, 4, 5], [6, 7])])
+    samples = samples_of(game, games, np.arange(5))
+    assert samples.replies.tolist() == [[4, 5], [5, 25], [25, 25], [7, 25], [25, 25]]
+    symmetries = Symmetries(game, Stages().design(game))
+    turned = losses.turned(samples, symmetries, np.random.default_rng(1))
+    turns = symmetries.draw(5, np.random.default_rng(1))
+    assert (
+        turned.replies[:, 1].tolist() == symmetries.actions(samples.replies[:, 1], turns).tolist()
+    )
+    assert turned.replies[0].tolist() != [4, 5]

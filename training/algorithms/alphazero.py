@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...planners.networks.network import log_policy
 from ...planners.networks.policy_value import PolicyValue, PolicyValueNetwork
-from ...planners.search.batch import BatchedSearch, SearchSettings
+from ...planners.search.batch import BatchedSearch, SearchSettings, Variation
 from ...planners.search.findings import Findings
 from ...planners.search.leaves.at_once import model_class
 from ...planners.search.leaves.rules_model import unfit_for_rules_search
@@ -30,7 +30,8 @@ class AlphaZeroLearner(Learner):
         game = self.environment.game
         assert game is not None
         model = model_class(game).of_network(game, network)
-        searches = BatchedSearch(model, search, capacity)
+        variation = Variation(rescale=self.recipe.rescale)
+        searches = BatchedSearch(model, search, capacity, variation=variation)
 
         def act(roots: Roots, random: np.random.Generator | None) -> Findings:
             model.random = random or np.random.default_rng(0)
@@ -47,7 +48,7 @@ class AlphaZeroLearner(Learner):
         observations = symmetries.observations(replay.observations(rows, 1), turns)
         areas = None
         if isinstance(network, PolicyValueNetwork):
-            logits, values, areas = network.outputs(observations)
+            logits, values, areas, _ = network.outputs(observations)
         else:
             logits, values = network(observations)
         masks = network.tensor(symmetries.by_action(replay.masks(rows), turns))

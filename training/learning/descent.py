@@ -4,6 +4,7 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import torch
@@ -12,7 +13,7 @@ from torch.optim import Optimizer
 
 from ...envs import UsageError
 from ...planners.networks.inputs import Arrays
-from ...planners.networks.runtime import seeded
+from ...planners.networks.runtime import seeded, torch_threads
 
 _WARM_UP_STEPS = 50
 _LAST_RATE = 0.03
@@ -34,36 +35,59 @@ class Loss(NamedTuple):
     """By name, a head's outputs and its targets, each with a row for every input."""
 
 
+_Gradients = Sequence[Tensor | None]
+_Part = tuple[Loss, _Gradients]
+
+
 class Descent:
     """The learning rate rises from 0 to `peak`, falls along a cosine over `steps`, and stays."""
 
     def __init__(self, optimisers: Sequence[Optimizer], peak: float, steps: int) -> None:
         self.optimisers, self._peak, self._steps = optimisers, peak, steps
         self._weights = [w for each in optimisers for w in each.param_groups[0]["params"]]
+        self._weights = [each for each in self._weights if each.requires_grad]
         self._flat_steps: dict[str, int] = defaultdict(int)
 
     def run(self, steps: range, next_loss: Callable[[], Loss], seed: int) -> dict[str, float]:
         """Take the steps of these numbers. Returns figures for the log."""
-        figures: dict[str, float] = defaultdict(float)
         with seeded(seed, str(self._weights[0].device)):  # for a network with dropout
-            for step in steps:
-                loss = next_loss()
-                terms = torch.stack(list(loss.terms.values()))
-                self._step(terms.sum(), self._rate_at(step))
-                for name, term in zip(loss.terms, terms.tolist(), strict=True):
-                    figures[f"loss/{name}"] += term / len(steps)
+            return self._run(steps, lambda: [self._with_gradients(next_loss)])
+
+    def run_in_parts(self, steps: range, parts: Sequence[Callable[[], Loss]]) -> dict[str, float]:
+        """Each step follows the mean of several losses, which torch's threads share out. For a
+        small network that is quicker than sharing each layer, and their number changes no result.
+        """
+        threads = min(torch.get_num_threads(), len(parts))
+        with torch_threads(1), ThreadPoolExecutor(threads) as pool:
+            each = pool.map if threads > 1 else map
+            return self._run(steps, lambda: list(each(self._with_gradients, parts)))
+
+    def _run(self, steps: range, next_parts: Callable[[], list[_Part]]) -> dict[str, float]:
+        figures: dict[str, float] = defaultdict(float)
+        for step in steps:
+            losses, gradients = zip(*next_parts(), strict=True)
+            self._step(gradients, self._rate_at(step))
+            for loss in losses:
+                terms = torch.stack(list(loss.terms.values())).tolist()
+                for name, term in zip(loss.terms, terms, strict=True):
+                    figures[f"loss/{name}"] += term / len(losses) / len(steps)
         return figures | self._watch_heads(loss, len(steps))
+
+    def _with_gradients(self, next_loss: Callable[[], Loss]) -> _Part:
+        loss = next_loss()
+        total = torch.stack(list(loss.terms.values())).sum()
+        return loss, torch.autograd.grad(total, self._weights, allow_unused=True)
 
     def _rate_at(self, step: int) -> float:
         cosine = math.cos(math.pi * min(step / self._steps, 1))
         share = _LAST_RATE + (1 - _LAST_RATE) * (1 + cosine) / 2
         return self._peak * share * min((step + 1) / _WARM_UP_STEPS, 1)
 
-    def _step(self, loss: Tensor, rate: float) -> None:
+    def _step(self, gradients: Sequence[_Gradients], rate: float) -> None:
+        for weight, *parts in zip(self._weights, *gradients, strict=True):
+            weight.grad = _mean(parts, like=weight)
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = rate
-            optimiser.zero_grad()
-        torch.autograd.backward(loss)
         norm = torch.nn.utils.clip_grad_norm_(self._weights, _MOST_GRADIENT, foreach=True)
         if not norm.isfinite():
             raise UsageError(
@@ -95,6 +119,13 @@ class Descent:
                     self._flat_steps[name],
                 )
         return figures
+
+
+def _mean(parts: _Gradients, like: Tensor) -> Tensor | None:
+    """Laid out as its weight is, which a fused optimiser takes for granted."""
+    if not (used := [each for each in parts if each is not None]):
+        return None
+    return torch.div(sum(used[1:], used[0]), len(parts), out=torch.empty_like(like))
 
 
 def _spread(rows: Tensor) -> float:

@@ -27,7 +27,7 @@ class Muon(Optimizer):
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
         with torch.no_grad():
-            for weight in group["params"]:
+            for weight in (each for each in group["params"] if each.grad is not None):
                 momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
                 momentum.lerp_(weight.grad, 1 - _MOMENTUM)
                 change = _orthogonal(weight.grad.lerp(momentum, _MOMENTUM).flatten(1))

@@ -36,11 +36,11 @@ _OWNERS = dict.fromkeys(
     ("unroll", "frames", "outcomes", "reanalysis", "any_weights", "bins"), "muzero"
 )
 _OWNERS["entropy"] = "actor_critic"
-_OWNERS["decided"] = "alphazero"
+_OWNERS |= dict.fromkeys(("decided", "rescale"), "alphazero")
 _ROOT_OF = {"temperature": "puct", "sharpness": "gumbel", "considered": "gumbel"}
 _STARTS_FROM = {"alphago": ("alphago",), "alphazero": ("alphago", "alphazero")}
 # For runs that were saved before these settings came.
-_OLDER_STAGES = {"any_size": False, "bfloat16": False}
+_OLDER_STAGES = {"any_size": False, "bfloat16": False, "reply_weight": 0.0}
 
 
 class Request(NamedTuple):

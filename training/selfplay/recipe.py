@@ -10,7 +10,7 @@ from ...planners.networks import Design
 from ...planners.networks.design import LEAST_LIMIT, MOST_LIMIT
 from ...planners.networks.factories import Factory, bounds_of, name_of
 from ...planners.networks.inputs import Reader
-from ...planners.search.batch import SearchSettings
+from ...planners.search.batch import SearchSettings, Variation
 from ..playing.environments import Environment
 from .any_weights import AnyWeights, fixed_objectives, largest_weights
 
@@ -27,6 +27,8 @@ class Recipe:
     batch: int = 256
     learning_rate: float = 2e-3
     weight_decay: float = 0.01
+    muon: bool = False
+    """Whether convolutions are trained by Muon. All else is by AdamW."""
     replay: int = 100_000
     """The most moves that are remembered; fewer where they would pass `replay_mb`."""
     replay_mb: float = 1000
@@ -47,6 +49,8 @@ class Recipe:
     root: str = "gumbel"
     considered: int = 16
     sharpness: float = 0.5
+    rescale: str = "search"
+    """The values that AlphaZero's search counts as -1 and 1, as for the agent."""
     softening: float = 1.0
     temperature: float = 1.0
     """Of the choice by visits, under `root=puct`."""
@@ -93,6 +97,8 @@ class Recipe:
         for name in ("weight_decay", "priority", "wander", "decided"):
             check_float(name, getattr(self, name), 0, 1)
         check_bool("convolutional", self.convolutional)
+        check_bool("muon", self.muon)
+        Variation(rescale=self.rescale)
         if not isinstance(self.any_weights, bool | dict):
             raise UsageError(
                 f"any_weights is true, or a mapping such as [coins=1]; not {self.any_weights!r}"

@@ -16,6 +16,7 @@ from ...planners.networks.design import MOST_LIMIT
 from ...planners.networks.factories import Factory, new_network
 from ..learning.descent import Descent, Loss
 from ..learning.optimisers import (
+    adam_and_muon,
     moments_of,
     new_adam,
     restore_moments,
@@ -33,6 +34,7 @@ from .worker import SelfPlay, SelfPlayResult, SelfPlayTask, blank_experience, dr
 _START, _PLAY, _LEARN = range(3)
 _PLAYING_SIMULATIONS = 50
 _NEAR_LIMIT = 0.75
+_OPTIMISERS = ("adam", "muon")
 
 
 class ReplayTrainer(Trainer):
@@ -45,8 +47,9 @@ class ReplayTrainer(Trainer):
         self.learner, self.recipe, self._factory = learner, learner.recipe, factory
         recipe, random = learner.recipe, self.random(_START)
         self.network = new_network(learner.name, design, draw_seed(random), factory).to(device)
-        adam = new_adam(self.network.parameters(), recipe.weight_decay)
-        self._descent = Descent([adam], recipe.learning_rate, recipe.iterations * recipe.steps)
+        weights, decay = self.network.parameters(), recipe.weight_decay
+        optimisers = adam_and_muon(weights, decay) if recipe.muon else [new_adam(weights, decay)]
+        self._descent = Descent(optimisers, recipe.learning_rate, recipe.iterations * recipe.steps)
         self._games = new_games(self.environment.traits, draw_seeds(recipe.games, random))
         self.replay = self._new_replay()
 
@@ -94,7 +97,8 @@ class ReplayTrainer(Trainer):
 
     def state(self) -> Tensors:
         state = with_prefix("replay", self.replay.state())
-        state |= with_prefix("adam", moments_of(self._descent.optimisers[0]))
+        for name, optimiser in zip(_OPTIMISERS, self._descent.optimisers, strict=False):
+            state |= with_prefix(name, moments_of(optimiser))
         seeds, actions = zip(*self._games, strict=True)
         return state | {
             "games.seeds": np.array(seeds, np.int64),
@@ -107,7 +111,8 @@ class ReplayTrainer(Trainer):
         self.network.load_arrays(weights)
         parts = split_by_prefix(state)
         self.replay.restore(parts["replay"])
-        restore_moments(self._descent.optimisers[0], parts["adam"])
+        for name, optimiser in zip(_OPTIMISERS, self._descent.optimisers, strict=False):
+            restore_moments(optimiser, parts[name])
         games = parts["games"]
         actions = np.split(games["actions"], games["lengths"].cumsum()[:-1])
         self._games = [

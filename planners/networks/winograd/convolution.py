@@ -1,6 +1,7 @@
 """A convolution over planes that come last, by our own kernel where that beats torch's."""
 
 import functools
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,13 +12,24 @@ from torch import Tensor, nn
 
 from ....envs.compiling import specialise_plain
 from ....envs.compiling.vectors import LANES, Floats
-from .kernel import ADDED, GATED, PLAIN, POINTS, TILES, Work, convolve, filter_gradient, set_filters
+from .kernel import (
+    ADDED,
+    GATED,
+    PLAIN,
+    POINTS,
+    TILES,
+    Work,
+    convolve,
+    filter_gradient,
+    filter_to_points,
+    set_filters,
+)
 
 # By benchmarks/convolutions.py. A small board takes too little time to be worth compiling for.
 _LEAST_SIDE, _SIDE_FOR_ANY_WIDTH, _MOST_PLANES = 7, 9, 128
 # Eight running sums keep the multipliers busy, but only AVX-512 has the registers for them.
 _HAS_WIDE_REGISTERS = torch.backends.cpu.get_cpu_capability() == "AVX512"
-_FILTER_POINTS = np.array([[3, 0, 0], [-3, -3, -3], [-1, 1, -1], [1, 2, 4], [0, 0, 6]]) / 6
+_FILTER_POINTS = np.transpose([filter_to_points(line) for line in np.eye(3)])
 _TO_FILTER = torch.from_numpy(np.kron(_FILTER_POINTS, _FILTER_POINTS)).float()
 
 
@@ -42,14 +54,16 @@ class Convolution(nn.Conv2d):
             traced: Callable[..., Tensor] = _Winograd.apply
             return traced(planes, self.weight, self.bias, rectify, onto)
         _, work, bias = self.ready_for(planes.shape[1:])
-        return _convolve(work, planes, rectify, bias, PLAIN if onto is None else ADDED, onto)
+        ending = PLAIN if onto is None else ADDED
+        return _convolve(_kernel(), work, planes, rectify, bias, ending, onto)
 
     def ready_for(self, shape: torch.Size) -> Ready:
         weight, bias = self._parameters.values()  # as attributes they take microseconds
         assert weight is not None and bias is not None
         stamp = shape, weight._version, weight.data_ptr(), bias.data_ptr()
         if (ready := self._ready) is None or ready.made_for != stamp:
-            ready = self._ready = Ready(stamp, _with_filters(shape, weight), _flat(bias))
+            work = _with_filters(_work(*shape, len(weight)), weight)
+            ready = self._ready = Ready(stamp, work, _flat(bias))
         return ready
 
     def __getstate__(self) -> dict[str, Any]:
@@ -71,14 +85,19 @@ class Convolution(nn.Conv2d):
 
 
 class _Winograd(torch.autograd.Function):
+    """Its kernels let go of the GIL, so that threads can each learn from a part of a batch."""
+
     @staticmethod
     def forward(
         context: Any, planes: Tensor, weight: Tensor, bias: Tensor, rectify: bool, onto: Any
     ) -> Tensor:
         context.save_for_backward(planes, weight)
         context.rectify = rectify
-        work, ending = _with_filters(planes.shape[1:], weight), PLAIN if onto is None else ADDED
-        return _convolve(work, planes, rectify, _flat(bias), ending, onto)
+        work = _with_filters(_own_work(planes, len(weight)), weight)
+        ending = PLAIN if onto is None else ADDED
+        return _convolve(
+            _kernel(release_gil=True), work, planes, rectify, _flat(bias), ending, onto
+        )
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -86,10 +105,11 @@ class _Winograd(torch.autograd.Function):
         gradient, to_planes = gradient.contiguous(), None
         outputs, inputs = weight.shape[:2]
         if context.needs_input_grad[0]:
-            turned = _with_filters(gradient.shape[1:], weight.flip(2, 3).transpose(0, 1))
+            turned = _with_filters(_own_work(gradient, inputs), weight.flip(2, 3).transpose(0, 1))
             ending, no_bias = GATED if rectify else PLAIN, np.zeros(inputs, np.float32)
-            to_planes = _convolve(turned, gradient, False, no_bias, ending, planes)
-        work = _work(*planes.shape[1:], outputs)
+            kernel = _kernel(release_gil=True)
+            to_planes = _convolve(kernel, turned, gradient, False, no_bias, ending, planes)
+        work = _own_work(planes, outputs)
         work = work._replace(filters=_flat(sums := weight.new_zeros(POINTS, work.filter_step)))
         _gradient_kernel()(work, _flat(planes), rectify, _flat(gradient))
         at_points = sums[:, : inputs * outputs]
@@ -99,16 +119,21 @@ class _Winograd(torch.autograd.Function):
 
 
 def _convolve(
-    work: Work, planes: Tensor, rectify: bool, bias: Floats, ending: int, other: Tensor | None
+    kernel: Callable[..., None],
+    work: Work,
+    planes: Tensor,
+    rectify: bool,
+    bias: Floats,
+    ending: int,
+    other: Tensor | None,
 ) -> Tensor:
     result = planes.new_empty(*planes.shape[:3], work.outputs)
     given = bias if other is None else _flat(other.expand_as(result))  # the kernel checks no shape
-    _kernel()(work, _flat(planes), rectify, bias, ending, given, _flat(result))
+    kernel(work, _flat(planes), rectify, bias, ending, given, _flat(result))
     return result
 
 
-def _with_filters(shape: torch.Size, weight: Tensor) -> Work:
-    work = _work(*shape, len(weight))
+def _with_filters(work: Work, weight: Tensor) -> Work:
     work = work._replace(filters=_flat(weight.new_empty(len(work.filters))))
     _filter_kernel()(work, weight.numpy(force=True).transpose(2, 3, 1, 0).ravel())
     return work
@@ -140,15 +165,20 @@ def _flat(tensor: Tensor) -> Floats:
     return tensor.numpy(force=True).ravel()
 
 
-@functools.lru_cache(maxsize=16)
-def _work(rows: int, columns: int, inputs: int, outputs: int) -> Work:
-    """Threads can share its tiles, as a kernel holds the GIL. Odd steps spare the cache's sets."""
+def _own_work(planes: Tensor, outputs: int) -> Work:
+    return _work(*planes.shape[1:], outputs, thread=threading.get_ident())
+
+
+@functools.lru_cache(maxsize=64)
+def _work(rows: int, columns: int, inputs: int, outputs: int, *, thread: int = 0) -> Work:
+    """In play all threads share one, as that kernel holds the GIL."""
+    # Odd steps spare the cache's sets.
     filter_step, tile_step = inputs * outputs + LANES, TILES * max(inputs, outputs) + LANES
     filters, tiles, products = (_aligned(POINTS * n) for n in (filter_step, tile_step, tile_step))
     tiles[:] = products[:] = 0  # spare rows are multiplied too, and stray bits can be slow
     paired = outputs - outputs % (2 * LANES) if _HAS_WIDE_REGISTERS else 0
     sizes = rows, columns, inputs, outputs, paired
-    return Work(*sizes, filters, tiles, products, filter_step, tile_step)
+    return Work(*sizes, filters, tiles, products, filter_step, tile_step, _aligned(POINTS * LANES))
 
 
 def _aligned(length: int) -> Floats:
@@ -162,9 +192,9 @@ _FLOATS = np.zeros(2, np.float32)
 
 
 @functools.cache
-def _kernel() -> Callable[..., None]:
+def _kernel(*, release_gil: bool = False) -> Callable[..., None]:
     examples = _FLOATS, False, _FLOATS, PLAIN, _FLOATS, _FLOATS
-    return specialise_plain(convolve, _work(1, 1, LANES, LANES), *examples)
+    return specialise_plain(convolve, _work(1, 1, LANES, LANES), *examples, release_gil=release_gil)
 
 
 @functools.cache
@@ -175,4 +205,4 @@ def _filter_kernel() -> Callable[..., None]:
 @functools.cache
 def _gradient_kernel() -> Callable[..., None]:
     work = _work(1, 1, LANES, LANES)
-    return specialise_plain(filter_gradient, work, _FLOATS, False, _FLOATS)
+    return specialise_plain(filter_gradient, work, _FLOATS, False, _FLOATS, release_gil=True)

@@ -1,6 +1,6 @@
-"""3x3 convolutions by Winograd's F(3x3, 3x3), which takes 25 products where the plain way takes 81.
+"""3x3 convolutions by Winograd's F(5x5, 3x3), which takes 49 products for the plain way's 225.
 
-A board is cut into tiles of 3x3 cells. Each tile with its border, and each filter, is taken to 25
+A board is cut into tiles of 5x5 cells. Each tile with its border, and each filter, is taken to 49
 points; there the convolution is one matrix product a point (Lavin and Gray, "Fast algorithms for
 convolutional neural networks", 2016). Arrays are flat, with planes last and a multiple of `LANES`.
 """
@@ -8,15 +8,18 @@ convolutional neural networks", 2016). Arrays are flat, with planes last and a m
 from typing import NamedTuple
 
 from ....envs.compiling import by_reference, outlined
+from ....envs.compiling.instructions import prefetch
 from ....envs.compiling.vectors import LANES, Floats, Vector, gated, load, store, zeros
 
-POINTS = 25
-TILES = 24  # at a time, so that they stay in the cache
+SIDE, SPAN = 5, 7  # of a tile, without its border and with it
+POINTS = SPAN * SPAN
+TILES = 8  # at a time, so that they stay in the cache
 PLAIN, ADDED, GATED = range(3)
 
 Three = tuple[Vector, Vector, Vector]
 Four = tuple[Vector, Vector, Vector, Vector]
 Five = tuple[Vector, Vector, Vector, Vector, Vector]
+Seven = tuple[Vector, Vector, Vector, Vector, Vector, Vector, Vector]
 
 
 @by_reference
@@ -32,6 +35,7 @@ class Work(NamedTuple):
     products: Floats  # (tile, output)
     filter_step: int
     tile_step: int
+    halfway: Floats  # a vector for every point, between the transforms of columns and of rows
 
 
 def set_filters(work: Work, filters: Floats) -> None:
@@ -63,13 +67,17 @@ def convolve(
             tiles, products = work.tiles[at:], work.products[at:]
             weights = work.filters[point * work.filter_step :]
             _multiply(work, tiles, False, weights, products, count, work.inputs)
+            _fetch_share(planes, first + TILES, total, point)
+            _fetch_share(result, first, total, point)
+            if ending != PLAIN:
+                _fetch_share(other, first, total, point)
         for tile in range(count):
             for plane in range(0, work.outputs, LANES):
                 _write_tile(work, first + tile, plane, load(bias, plane), ending, other, result)
 
 
 def filter_gradient(work: Work, planes: Floats, rectifies: bool, gradient: Floats) -> None:
-    """From the result's `gradient`, add the filters' at the 25 points to `work.filters`."""
+    """From the result's `gradient`, add the filters' at the points to `work.filters`."""
     total = _tile_count(work, planes)
     for first in range(0, total, TILES):
         count = min(TILES, total - first)
@@ -82,30 +90,50 @@ def filter_gradient(work: Work, planes: Floats, rectifies: bool, gradient: Float
             tiles, products = work.tiles[at:], work.products[at:]
             sums = work.filters[point * work.filter_step :]
             _multiply(work, tiles, True, products, sums, work.inputs, count)
+            _fetch_share(planes, first + TILES, total, point)
+            _fetch_share(gradient, first + TILES, total, point)
+
+
+def _fetch_share(planes: Floats, first: int, total: int, point: int) -> None:
+    """A share of what the tiles from `first` cover. Memory would stand idle during the products,
+    and then keep the transforms waiting."""
+    share = len(planes) * TILES / (total * POINTS * LANES)
+    start = int((first / TILES * POINTS + point) * share)
+    for vector in range(start, start + int(share) + 1):
+        prefetch(planes, vector * LANES)
 
 
 def _tile_count(work: Work, planes: Floats) -> int:
     boards = len(planes) // (work.rows * work.columns * work.inputs)
-    return boards * ((work.rows + 2) // 3) * ((work.columns + 2) // 3)
+    return boards * _tiles_in(work.rows) * _tiles_in(work.columns)
+
+
+def _tiles_in(cells: int) -> int:
+    return (cells + SIDE - 1) // SIDE
 
 
 def _corner(work: Work, tile: int) -> tuple[int, int, int]:
     """The board, row and column of the tile's first cell."""
-    across, down = (work.columns + 2) // 3, (work.rows + 2) // 3
-    return tile // across // down, 3 * (tile // across % down), 3 * (tile % across)
+    across, down = _tiles_in(work.columns), _tiles_in(work.rows)
+    return tile // across // down, SIDE * (tile // across % down), SIDE * (tile % across)
 
 
-def _cell(work: Work, board: int, row: int, column: int) -> int:
-    """Its number in the batch, or -1 off the board."""
-    is_inside = 0 <= row < work.rows and 0 <= column < work.columns
-    return (board * work.rows + row) * work.columns + column if is_inside else -1
-
-
-def _read(planes: Floats, cell: int, width: int, plane: int, rectifies: bool) -> Vector:
-    if cell < 0:
+def _read(work: Work, planes: Floats, at: int, row: int, step: int, rectifies: bool) -> Vector:
+    """From the column that starts `at`, with 0 above and below the board."""
+    if not 0 <= row < work.rows:
         return zeros()
-    vector = load(planes, cell * width + plane)
+    vector = load(planes, at + row * step)
     return gated(vector, vector) if rectifies else vector
+
+
+def _read_five(work: Work, planes: Floats, at: int, top: int, step: int, rectifies: bool) -> Five:
+    return (
+        _read(work, planes, at, top, step, rectifies),
+        _read(work, planes, at, top + 1, step, rectifies),
+        _read(work, planes, at, top + 2, step, rectifies),
+        _read(work, planes, at, top + 3, step, rectifies),
+        _read(work, planes, at, top + 4, step, rectifies),
+    )
 
 
 def _three_at(floats: Floats, at: int, step: int) -> Three:
@@ -117,106 +145,142 @@ def _five_at(floats: Floats, at: int, step: int) -> Five:
     return a, b, c, load(floats, at + 3 * step), load(floats, at + 4 * step)
 
 
+def _seven_at(floats: Floats, at: int, step: int) -> Seven:
+    a, b, c, d, e = _five_at(floats, at, step)
+    return a, b, c, d, e, load(floats, at + 5 * step), load(floats, at + 6 * step)
+
+
 def _put(floats: Floats, at: int, step: int, vectors: tuple[Vector, ...]) -> None:
     for index in range(len(vectors)):
         store(floats, at + index * step, vectors[index])
 
 
-# The transforms along one line, for the points 0, 1, -1, 2 and infinity. Each is applied down the
-# columns and then along the rows.
+def _clear_column(work: Work, column: int) -> None:
+    for row in range(SPAN):
+        store(work.halfway, (row * SPAN + column) * LANES, zeros())
 
 
-def _inputs_to_points(line: Five) -> Five:
-    a, b, c, d, e = line
-    odd = d - b
-    return (a - c) * 2 + odd, odd - b - c, (b - c) * 3 + odd, odd, e - c - odd * 2
+# The transforms along one line, for the points ±1, ±2, ±1/2 and infinity. Each is applied down the
+# columns and then along the rows. A pair of points shares its even and odd terms.
 
 
-def _filter_to_points(line: Three) -> Five:
+def _inputs_to_points(line: Seven) -> Seven:
+    a, b, c, d, e, f, g = line
+    even_1, odd_1 = a + e - c * 4.25, b + f - d * 4.25
+    even_2, odd_2 = e + a * 0.25 - c * 1.25, f + b * 0.25 - d * 1.25
+    even_3, odd_3 = e + a * 4 - c * 5, f + b * 4 - d * 5
+    return (
+        odd_1 + even_1,
+        odd_1 - even_1,
+        odd_2 + even_2 * 2,
+        odd_2 - even_2 * 2,
+        odd_3 + even_3 * 0.5,
+        odd_3 - even_3 * 0.5,
+        g - a + (c - e) * 5.25,
+    )
+
+
+def filter_to_points(line: Three) -> Seven:
     a, b, c = line
-    return a * 0.5, (a + b + c) * -0.5, (b - a - c) * (1 / 6), (a + b * 2 + c * 4) * (1 / 6), c
+    even_1, even_2, even_3 = a + c, a + c * 4, a + c * 0.25
+    return (
+        (b + even_1) * (-2 / 9),
+        (b - even_1) * (-2 / 9),
+        (b * 2 + even_2) * (1 / 45),
+        (b * 2 - even_2) * (1 / 45),
+        (b * 0.5 + even_3) * (16 / 45),
+        (b * 0.5 - even_3) * (16 / 45),
+        c,
+    )
 
 
-def _points_to_outputs(line: Five) -> Three:
+def _points_to_outputs(line: Seven) -> Five:
+    a, b, c, d, e, f, g = line
+    even_1, odd_1, even_2, odd_2, even_3, odd_3 = a + b, a - b, c + d, c - d, e + f, e - f
+    return (
+        even_1 + even_2 + even_3,
+        odd_1 + odd_2 * 2 + odd_3 * 0.5,
+        even_1 + even_2 * 4 + even_3 * 0.25,
+        odd_1 + odd_2 * 8 + odd_3 * 0.125,
+        even_1 + even_2 * 16 + even_3 * 0.0625 + g,
+    )
+
+
+def _outputs_to_points(line: Five) -> Seven:
     a, b, c, d, e = line
-    return a + b + c + d, b - c + d * 2, b + c + d * 4 + e
-
-
-def _outputs_to_points(line: Three) -> Five:
-    a, b, c = line
-    return a, a + c + b, a + c - b, a + b * 2 + c * 4, c
+    even_1, even_2, even_3 = a + c + e, a + c * 4 + e * 16, a + c * 0.25 + e * 0.0625
+    odd_1, odd_2, odd_3 = b + d, b + d * 4, b + d * 0.25
+    return (
+        even_1 + odd_1,
+        even_1 - odd_1,
+        even_2 + odd_2 * 2,
+        even_2 - odd_2 * 2,
+        even_3 + odd_3 * 0.5,
+        even_3 - odd_3 * 0.5,
+        e,
+    )
 
 
 def _transform_filter(work: Work, filters: Floats, size: int, at: int) -> None:
     step = work.filter_step
     for column in range(3):
         line = _three_at(filters, at + column * size, 3 * size)
-        _put(work.filters, at + column * step, 5 * step, _filter_to_points(line))
-    for start in range(at, at + POINTS * step, 5 * step):
-        _put(work.filters, start, step, _filter_to_points(_three_at(work.filters, start, step)))
+        _put(work.filters, at + column * step, SPAN * step, filter_to_points(line))
+    for start in range(at, at + POINTS * step, SPAN * step):
+        _put(work.filters, start, step, filter_to_points(_three_at(work.filters, start, step)))
 
 
 @outlined
 def _transform_inputs(work: Work, planes: Floats, rectifies: bool, first: int, count: int) -> None:
-    step, width = work.tile_step, work.inputs
+    step, width, halfway = work.tile_step, work.inputs, work.halfway
+    down = work.columns * width
     for tile in range(count):
         board, top, left = _corner(work, first + tile)
         for plane in range(0, width, LANES):
-            a = _input_column(work, planes, rectifies, board, top, left - 1, plane)
-            b = _input_column(work, planes, rectifies, board, top, left, plane)
-            c = _input_column(work, planes, rectifies, board, top, left + 1, plane)
-            d = _input_column(work, planes, rectifies, board, top, left + 2, plane)
-            e = _input_column(work, planes, rectifies, board, top, left + 3, plane)
-            for row in range(5):
-                line = _inputs_to_points((a[row], b[row], c[row], d[row], e[row]))
-                _put(work.tiles, tile * width + plane + 5 * row * step, step, line)
-
-
-def _input_column(
-    work: Work, planes: Floats, rectifies: bool, board: int, top: int, column: int, plane: int
-) -> Five:
-    width = work.inputs
-    line = (
-        _read(planes, _cell(work, board, top - 1, column), width, plane, rectifies),
-        _read(planes, _cell(work, board, top, column), width, plane, rectifies),
-        _read(planes, _cell(work, board, top + 1, column), width, plane, rectifies),
-        _read(planes, _cell(work, board, top + 2, column), width, plane, rectifies),
-        _read(planes, _cell(work, board, top + 3, column), width, plane, rectifies),
-    )
-    return _inputs_to_points(line)
+            for column in range(SPAN):
+                if not 0 <= left + column - 1 < work.columns:
+                    _clear_column(work, column)
+                    continue
+                at = board * work.rows * down + (left + column - 1) * width + plane
+                b, c, d, e, f = _read_five(work, planes, at, top, down, rectifies)
+                a = _read(work, planes, at, top - 1, down, rectifies)
+                g = _read(work, planes, at, top + SIDE, down, rectifies)
+                line = _inputs_to_points((a, b, c, d, e, f, g))
+                _put(halfway, column * LANES, SPAN * LANES, line)
+            for row in range(SPAN):
+                line = _inputs_to_points(_seven_at(halfway, row * SPAN * LANES, LANES))
+                _put(work.tiles, tile * width + plane + row * SPAN * step, step, line)
 
 
 def _transform_gradient(work: Work, tile: int, plane: int, gradient: Floats) -> None:
-    step, width, products = work.tile_step, work.outputs, work.products
-    (board, top, left), at = _corner(work, tile), tile % TILES * width + plane
-    for offset in range(3):
-        line = (
-            _read(gradient, _cell(work, board, top, left + offset), width, plane, False),
-            _read(gradient, _cell(work, board, top + 1, left + offset), width, plane, False),
-            _read(gradient, _cell(work, board, top + 2, left + offset), width, plane, False),
-        )
-        _put(products, at + offset * step, 5 * step, _outputs_to_points(line))
-    for row in range(5):
-        start = at + 5 * row * step
-        _put(products, start, step, _outputs_to_points(_three_at(products, start, step)))
+    step, width, halfway = work.tile_step, work.outputs, work.halfway
+    (board, top, left), down = _corner(work, tile), work.columns * width
+    for column in range(SIDE):
+        if left + column >= work.columns:
+            _clear_column(work, column)
+            continue
+        at = board * work.rows * down + (left + column) * width + plane
+        line = _outputs_to_points(_read_five(work, gradient, at, top, down, False))
+        _put(halfway, column * LANES, SPAN * LANES, line)
+    for row in range(SPAN):
+        line = _outputs_to_points(_five_at(halfway, row * SPAN * LANES, LANES))
+        _put(work.products, tile % TILES * width + plane + row * SPAN * step, step, line)
 
 
 def _write_tile(
     work: Work, tile: int, plane: int, bias: Vector, ending: int, other: Floats, result: Floats
 ) -> None:
-    step, width, products = work.tile_step, work.outputs, work.products
+    step, width, halfway = work.tile_step, work.outputs, work.halfway
     (board, top, left), at = _corner(work, tile), tile % TILES * width + plane
-    a = _points_to_outputs(_five_at(products, at, 5 * step))
-    b = _points_to_outputs(_five_at(products, at + step, 5 * step))
-    c = _points_to_outputs(_five_at(products, at + 2 * step, 5 * step))
-    d = _points_to_outputs(_five_at(products, at + 3 * step, 5 * step))
-    e = _points_to_outputs(_five_at(products, at + 4 * step, 5 * step))
-    for row in range(3):
-        line = _points_to_outputs((a[row], b[row], c[row], d[row], e[row]))
-        for column in range(3):
-            cell = _cell(work, board, top + row, left + column)
-            if cell >= 0:
-                place, vector = cell * width + plane, line[column] + bias
+    for column in range(SPAN):
+        line = _points_to_outputs(_seven_at(work.products, at + column * step, SPAN * step))
+        _put(halfway, column * LANES, SPAN * LANES, line)
+    for row in range(min(SIDE, work.rows - top)):
+        line = _points_to_outputs(_seven_at(halfway, row * SPAN * LANES, LANES))
+        start = ((board * work.rows + top + row) * work.columns + left) * width + plane
+        for column in range(SIDE):
+            if left + column < work.columns:
+                place, vector = start + column * width, line[column] + bias
                 if ending != PLAIN:
                     given = load(other, place)
                     vector = vector + given if ending == ADDED else gated(vector, given)

@@ -11,8 +11,8 @@ import numpy as np
 
 from ....envs import UsageError
 from ....envs.compiling import by_reference, whole
+from ....envs.compiling.instructions import atomic_add, exchange, fence, prefetch
 from ...buffers import Column
-from .instructions import atomic_add, exchange, fence, prefetch
 
 ROOT = 0
 NONE = -1

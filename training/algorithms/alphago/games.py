@@ -16,6 +16,8 @@ from ....envs.go.learned_playouts import CUES, list_cues
 from ....envs.go.planes import PLANES
 from ...selfplay.replay import Rows
 
+REPLIES = 2
+
 
 @by_reference
 class Games(NamedTuple):
@@ -48,6 +50,8 @@ class Samples(NamedTuple):
     observations: NDArray[np.int8]
     masks: NDArray[np.int8]
     actions: NDArray[np.int64]
+    replies: NDArray[np.int64]
+    """The `REPLIES` moves after that one. Past the end of a game they are passes."""
     komi: NDArray[np.float32]
     results: NDArray[np.float32]
     areas: NDArray[np.float32]
@@ -85,9 +89,11 @@ def samples_of(game: Go, games: Games, rows: Rows) -> Samples:
     referee_of(game).call(_show, games, _own(rows), *_room(game, games), observations, masks, signs)
     whose = games.game[rows]
     results, areas = signs * games.results[whose], signs[:, np.newaxis] * games.areas[whose]
-    return Samples(
-        observations, masks, games.actions[rows].astype(np.int64), games.komi[whose], results, areas
-    )
+    later = np.add.outer(rows, np.arange(1 + REPLIES))
+    ends = np.append(games.first_row[1:], len(games.actions))[whose, np.newaxis]
+    moves = np.where(later < ends, games.actions.take(later, mode="clip"), game.pass_action)
+    actions, replies = moves[:, 0].astype(np.int64), moves[:, 1:].astype(np.int64)
+    return Samples(observations, masks, actions, replies, games.komi[whose], results, areas)
 
 
 def cues_of(game: Go, games: Games, rows: Rows) -> tuple[NDArray[np.int32], NDArray[np.int8]]:

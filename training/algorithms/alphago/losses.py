@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
 from ....envs.go import Go
 from ....envs.go.learned_playouts import weight_indexes
@@ -31,6 +31,7 @@ class Errors(NamedTuple):
     area: Tensor
     logs: Tensor
     """The log-probability of every move."""
+    latents: Tensor
     heads: dict[str, tuple[Tensor, Tensor]]
     """Outputs and their targets, by which a dead head is noticed."""
 
@@ -42,6 +43,7 @@ def turned(samples: Samples, symmetries: Symmetries, random: np.random.Generator
         observations=symmetries.observations([samples.observations], turns)[0],
         masks=symmetries.by_action(samples.masks, turns),
         actions=symmetries.actions(samples.actions, turns),
+        replies=symmetries.actions(samples.replies, turns),
         komi=samples.komi,
         results=samples.results,
         areas=symmetries.by_action(with_pass, turns)[:, :-1],
@@ -49,7 +51,7 @@ def turned(samples: Samples, symmetries: Symmetries, random: np.random.Generator
 
 
 def errors_of(network: PolicyValueNetwork, samples: Samples, temperature: float) -> Errors:
-    logits, values, areas = network.outputs([samples.observations], samples.komi)
+    logits, values, areas, latents = network.outputs([samples.observations], samples.komi)
     assert areas is not None
     masks, actions = network.tensor(samples.masks), network.tensor(samples.actions)
     results = network.tensor(samples.results)
@@ -58,10 +60,20 @@ def errors_of(network: PolicyValueNetwork, samples: Samples, temperature: float)
         move=-logs.gather(1, actions[:, None])[:, 0],
         tempered_move=-tempered.gather(1, actions[:, None])[:, 0],
         logs=logs,
+        latents=latents,
         value=(values - results).square(),
         area=(areas - network.tensor(samples.areas)).square().mean(dim=1),
         heads={"policy": (logits, actions / logits.shape[1]), "value": (values, results)},
     )
+
+
+def reply_loss(head: nn.Module, latents: Tensor, replies: Tensor) -> Tensor:
+    """`head` gives each cell a logit for each of the following moves. Passes are left out."""
+    logits = head(latents.relu()).flatten(1, 2)
+    errors = nn.functional.cross_entropy(
+        logits, replies, ignore_index=logits.shape[1], reduction="none"
+    )
+    return errors.mean()
 
 
 def eye_loss(network: PolicyValueNetwork, samples: Samples, logs: Tensor) -> Tensor:

@@ -33,6 +33,8 @@ class Stages:
     reinforcement_rate: float = 1e-3
     value_rate: float = 2e-3
     weight_decay: float = 0.05
+    reply_weight: float = 0.5
+    """Of predicting the two moves that follow, beside the move itself."""
     temperature: float = 0.6
     """Of the policy in self-play."""
     reward_weight: float = 4.0
@@ -63,6 +65,7 @@ class Stages:
         check_bool("bfloat16", self.bfloat16)
         check_float("held_out", self.held_out, 0, 0.9)
         check_float("temperature", self.temperature, 0.01, 100)
+        check_float("reply_weight", self.reply_weight, 0, 1000)
         check_float("reward_weight", self.reward_weight, 0, 1000)
 
     @property

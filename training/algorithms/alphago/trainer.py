@@ -1,10 +1,12 @@
 """AlphaGo's stages, one iteration at a time. The checkpoint can play at any point."""
 
+import functools
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from ....arena import Workers
@@ -31,7 +33,7 @@ from ...playing.environments import Environment
 from ...playing.symmetries import Symmetries
 from ...selfplay.replay import Rows
 from . import losses
-from .games import Games, Samples, collect, samples_of
+from .games import REPLIES, Games, Samples, collect, samples_of
 from .policy_games import Annotated, GamesTask, PolicyGames, lambda_returns
 from .records import read_records
 from .stages import POLICY, REINFORCEMENT, ROLLOUT, VALUE, Stages
@@ -42,6 +44,7 @@ _ROLLOUT_RATE, _ROLLOUT_DECAY = 0.03, 0.01
 _RECORDED_VALUE_WEIGHT = 0.2
 _PLAYED_VALUE_WEIGHT = 3.0
 _MOST_RIVALS = 8
+_CELLS_IN_A_PART = 32 * 361
 
 
 class Targets(NamedTuple):
@@ -82,6 +85,8 @@ class AlphaGoTrainer(Trainer):
             each.learns_in_bfloat16 = recipe.bfloat16 and has_bfloat16(device)
         self._records = read_records(game, records, recipe.held_out, own_komi=design.any_size)
         self.sources = {"records": self._records.digest, **self._records.counts}
+        self._replies = torch.nn.Linear(design.width, REPLIES, bias=False, device=device)
+        torch.nn.init.zeros_(self._replies.weight)
         self._moves, self._descent = 0, self._new_descent(POLICY)
         self._rivals: list[Tensors] = []  # earlier selves, the supervised policy first
 
@@ -110,20 +115,20 @@ class AlphaGoTrainer(Trainer):
         return PolicyGames(self._game, self.network.design, device, workers)
 
     def iterate(self, workers: Workers[GamesTask, Any], groups: int) -> dict[str, float]:
-        recipe, network, random = self.recipe, self.network, self.random(_LEARN)
+        recipe, network = self.recipe, self.network
         stage, done = recipe.at(self.iteration)
         if done == 0:
             self._begin(stage)
         if stage == POLICY:
-            figures = self._learn(lambda: self._policy_loss(random))
+            figures = self._learn(self._policy_loss)
             for policy in (network.supervised, network.reinforced):
                 policy.load_arrays(network.own_arrays())
         elif stage == ROLLOUT:
-            figures = self._learn(lambda: self._rollout_loss(random))
+            figures = self._learn(self._rollout_loss)
         else:
             targets = self._play(workers, min(groups, recipe.games // 2), stage)
             student = network if stage == VALUE else network.reinforced
-            figures = self._learn(lambda: self._self_play_loss(student, targets, random))
+            figures = self._learn(functools.partial(self._self_play_loss, student, targets))
             figures["self_play/length"] = len(targets.returns) / len(targets.games.results)
             if (
                 stage == REINFORCEMENT
@@ -147,6 +152,7 @@ class AlphaGoTrainer(Trainer):
 
     def state(self) -> Tensors:
         state: Tensors = {"moves.count": np.array(self._moves)}
+        state["replies.weight"] = self._replies.weight.numpy(force=True)
         for index, optimiser in enumerate(self._descent.optimisers):
             state |= with_prefix(f"optimisers.{index}", moments_of(optimiser))
         for index, rival in enumerate(self._rivals):
@@ -157,6 +163,8 @@ class AlphaGoTrainer(Trainer):
         self.iteration, parts = iteration, split_by_prefix(state)
         self.network.load_arrays(weights)
         self._moves = int(parts["moves"]["count"])
+        if replies := parts["replies"]:
+            self._replies.load_state_dict({"weight": torch.tensor(replies["weight"])})
         self._descent = self._new_descent(self.recipe.at(max(iteration - 1, 0)).stage)
         for index, optimiser in enumerate(self._descent.optimisers):
             restore_moments(optimiser, split_by_prefix(parts["optimisers"])[str(index)])
@@ -173,7 +181,11 @@ class AlphaGoTrainer(Trainer):
     def _new_descent(self, stage: str) -> Descent:
         network, recipe = self.network, self.recipe
         weights, rate, decay = {
-            POLICY: (network.own_parameters(), recipe.learning_rate, recipe.weight_decay),
+            POLICY: (
+                [*network.own_parameters(), self._replies.weight],
+                recipe.learning_rate,
+                recipe.weight_decay,
+            ),
             ROLLOUT: ([network.rollout], _ROLLOUT_RATE, _ROLLOUT_DECAY),
             REINFORCEMENT: (
                 network.reinforced.parameters(),
@@ -184,9 +196,17 @@ class AlphaGoTrainer(Trainer):
         }[stage]
         return Descent(adam_and_muon(weights, decay), rate, recipe.length_of(stage) * recipe.steps)
 
-    def _learn(self, next_loss: Callable[[], Loss]) -> dict[str, float]:
-        first = self.recipe.at(self.iteration).done * self.recipe.steps
-        return self._descent.run(range(first, first + self.recipe.steps), next_loss, seed=0)
+    def _learn(self, loss_of: Callable[[int, np.random.Generator], Loss]) -> dict[str, float]:
+        """A CPU takes a batch in parts, which fit its cache and can go to different threads."""
+        batch, steps = self.recipe.batch, self.recipe.steps
+        cells = batch * self._game.pass_action * (self.network.device.type == "cpu")
+        count = max(round(cells / _CELLS_IN_A_PART), 1)
+        parts = [
+            functools.partial(loss_of, (batch + index) // count, random)
+            for index, random in enumerate(self.random(_LEARN).spawn(count))
+        ]
+        first = self.recipe.at(self.iteration).done * steps
+        return self._descent.run_in_parts(range(first, first + steps), parts)
 
     def _recorded_rows(self, count: int, random: np.random.Generator) -> Rows:
         return random.integers(len(self._records.training.actions), size=count)
@@ -194,26 +214,29 @@ class AlphaGoTrainer(Trainer):
     def _recorded_samples(self, count: int, random: np.random.Generator) -> Samples:
         return samples_of(self._game, self._records.training, self._recorded_rows(count, random))
 
-    def _policy_loss(self, random: np.random.Generator) -> Loss:
-        samples = self._recorded_samples(self.recipe.batch, random)
+    def _policy_loss(self, batch: int, random: np.random.Generator) -> Loss:
+        samples = self._recorded_samples(batch, random)
         samples = losses.turned(samples, self._symmetries, random)
         errors = losses.errors_of(self.network, samples, 1)
         value = _RECORDED_VALUE_WEIGHT * errors.value.mean()
         terms = {"policy": errors.move.mean(), "value": value, "area": errors.area.mean()}
+        if weight := self.recipe.reply_weight:
+            replies = self.network.tensor(samples.replies)
+            terms["replies"] = weight * losses.reply_loss(self._replies, errors.latents, replies)
         return Loss(terms, [samples.observations], errors.heads)
 
-    def _rollout_loss(self, random: np.random.Generator) -> Loss:
-        rows, games = self._recorded_rows(4 * self.recipe.batch, random), self._records.training
+    def _rollout_loss(self, batch: int, random: np.random.Generator) -> Loss:
+        rows, games = self._recorded_rows(4 * batch, random), self._records.training
         return Loss({"rollout": losses.rollout_loss(self.network, self._game, games, rows)}, [], {})
 
     def _self_play_loss(
-        self, student: PolicyValueNetwork, targets: Targets, random: np.random.Generator
+        self, student: PolicyValueNetwork, targets: Targets, batch: int, random: np.random.Generator
     ) -> Loss:
         """Values come from self-play. The policy goes on learning the records' moves."""
-        recipe, count = self.recipe, self.recipe.batch * 5 // 8
+        recipe, count = self.recipe, batch * 5 // 8
         rows = random.choice(len(targets.odds), count, p=targets.odds)
         played = samples_of(self._game, targets.games, rows)._replace(results=targets.returns[rows])
-        both = zip(played, self._recorded_samples(recipe.batch - count, random), strict=True)
+        both = zip(played, self._recorded_samples(batch - count, random), strict=True)
         columns: list[Any] = [np.concatenate(cast(Any, pair)) for pair in both]
         samples = losses.turned(Samples(*columns), self._symmetries, random)
         errors = losses.errors_of(student, samples, recipe.temperature)

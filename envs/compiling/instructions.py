@@ -7,9 +7,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
-from ....envs.compiling import native
-from ...buffers import Column
+from .linker import native
 
 
 def _exchange_definition(context: Any, column: Any, index: Any, value: Any) -> Any:
@@ -38,14 +38,14 @@ def _fence_definition(context: Any) -> Any:
 
 
 @native(intrinsic(_exchange_definition))
-def exchange(column: Column, index: int, value: int) -> int:
+def exchange(column: NDArray[Any], index: int, value: int) -> int:
     previous: int = column[index]
     column[index] = value
     return previous
 
 
 @native(intrinsic(_add_definition))
-def atomic_add(column: Column, index: int, value: int) -> None:
+def atomic_add(column: NDArray[Any], index: int, value: int) -> None:
     column[index] += value
 
 
@@ -71,5 +71,5 @@ def _prefetch_definition(context: Any, column: Any, index: Any) -> Any:
 
 
 @native(intrinsic(_prefetch_definition))
-def prefetch(column: Column, index: int) -> None:
+def prefetch(column: NDArray[Any], index: int) -> None:
     """Start loading a row into the cache. An index past the end does no harm."""
