@@ -199,7 +199,7 @@ def _kernel(*, release_gil: bool = False) -> Callable[..., None]:
 
 @functools.cache
 def _filter_kernel() -> Callable[..., None]:
-    return specialise_plain(set_filters, _work(1, 1, LANES, LANES), _FLOATS)
+    return specialise_plain(set_filters, _work(1, 1, LANES, LANES), _FLOATS, release_gil=True)
 
 
 @functools.cache
