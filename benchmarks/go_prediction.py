@@ -35,7 +35,10 @@ def main():
     parser.add_argument("--stride", type=int, default=1, help="test one move in so many")
     parser.add_argument("--checkpoint", help="a run's folder, in place of the shipped weights")
     arguments = parser.parse_args()
-    game, agent = make_game("go", board_size=arguments.size), AlphaGo(checkpoint=arguments.checkpoint)
+    game, agent = (
+        make_game("go", board_size=arguments.size),
+        AlphaGo(checkpoint=arguments.checkpoint),
+    )
     agent.check(game)
     share, network = agent.checkpoint.run["recipe"]["held_out"], agent.network.for_game(game)
     games = read_records(game, arguments.records, share).held_out

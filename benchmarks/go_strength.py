@@ -49,6 +49,13 @@ ROWS = {
         (BY_ROLLOUTS, f"{BY_ROLLOUTS},learned_rollouts=false", 30),
     ],
 }
+# A game on a larger board takes minutes, so fewer are played.
+LARGE_BOARD_ROWS = {
+    "policy": [(POLICY, GNU_GO, 40)],
+    "best": [(BEST, GNU_GO, 30)],
+    "pachi": [(BEST, PACHI, 20)],
+    "ladder": [(POLICY, SUPERVISED, 40), (POLICY, MCTS, 20), (BY_VALUE, POLICY, 20)],
+}
 POINTS = {"win": 1, "draw": 0.5, "loss": 0}
 
 
@@ -177,16 +184,17 @@ def main():
     parser.add_argument("--backwards", action="store_true", help="for a second process")
     arguments = parser.parse_args()
     arguments.log = arguments.log or Path(f"runs/go_strength-{arguments.size}.jsonl")
+    rows = LARGE_BOARD_ROWS if arguments.size > 9 else ROWS
     if "openspiel" in arguments.rows and arguments.size != 9:
         parser.error("the row openspiel is for 9x9")
-    if unknown := set(arguments.rows) - set(ROWS):
-        parser.error(f"unknown rows {sorted(unknown)}")
+    if unknown := set(arguments.rows) - set(rows):
+        parser.error(f"this board has no rows {sorted(unknown)}; it has {', '.join(rows)}")
     if "pachi" in arguments.rows and not arguments.pachi:
         parser.error("the row pachi needs --pachi")
     games = [
         ((one, other), number)
         for row in arguments.rows
-        for one, other, count in ROWS[row]
+        for one, other, count in rows[row]
         for number in range(count)[: arguments.games]
     ]
     players = Players(arguments.pachi)

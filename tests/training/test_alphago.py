@@ -348,3 +348,22 @@ def test_a_sample_has_the_two_moves_that_follow_it_in_its_own_game():
         turned.replies[:, 1].tolist() == symmetries.actions(samples.replies[:, 1], turns).tolist()
     )
     assert turned.replies[0].tolist() != [4, 5]
+
+
+def test_self_play_by_muon_resumes_bit_for_bit(tiny, tmp_path):
+    brief = {"games": 4, "moves": 5, "steps": 2, "batch": 8, "simulations": 4, "trials": 0}
+    brief |= {"muon": True, "start": tiny.folder}
+    unbroken = train("alphazero", GAME, tmp_path / "unbroken", until=2, **brief)
+    train("alphazero", GAME, tmp_path / "resumed", until=1, **brief)
+    assert train("alphazero", GAME, tmp_path / "resumed", until=2).files == unbroken.files
+    assert any(name.startswith("muon.") for name in unbroken.tensors("state"))
+
+
+def test_on_the_games_own_scale_small_differences_of_value_move_the_policy_less(tiny, tmp_path):
+    def distance_from_priors(rescale):
+        replay = _carrying_on(tiny, tmp_path / rescale, moves=10, rescale=rescale).replay
+        rows = np.arange(replay.end)
+        priors, _ = tiny.network().evaluate(replay.observations(rows, 1), replay.masks(rows))
+        return np.abs(replay.policies(rows) - priors).sum()
+
+    assert 0 < distance_from_priors("bounds") < distance_from_priors("search")
