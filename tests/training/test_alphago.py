@@ -24,10 +24,10 @@ from planzoo.training.algorithms.alphago.policy_games import (
     Annotated,
     GamesTask,
     PolicyGames,
-    lambda_returns,
 )
 from planzoo.training.algorithms.alphago.records import read_records
 from planzoo.training.algorithms.alphago.stages import STAGES, Stages
+from planzoo.training.algorithms.alphago.targets import lambda_returns
 from planzoo.training.playing.episodes import PLAYING
 from planzoo.training.playing.symmetries import Symmetries
 
@@ -103,7 +103,7 @@ def test_records_may_move_but_not_change(records, tiny, tmp_path):
 
 def test_records_are_split_by_game_and_replayed_as_played(records):
     game = make_game(GAME)
-    training, held_out, _ = read_records(game, [records], 0.3)
+    training, held_out, *_ = read_records(game, [records], 0.3)
     whole = [
         {tuple(each) for each in np.split(side.actions, side.first_row[1:])}
         for side in (training, held_out)
@@ -275,7 +275,7 @@ def test_an_untrained_policy_fills_no_eye_in_self_play():
     game = make_game(GAME)
     design = Stages(width=8, blocks=1).design(game)
     weights = new_network("alphazero", design, 0).arrays()
-    _, games = PolicyGames(game, design, "cpu", 1)(GamesTask(0, 0, 8, 1.0, weights, None, True))
+    _, games = PolicyGames(design, "cpu", 1)(GamesTask(0, game, 0, 8, 1.0, weights, None, True))
     played = collect([each.played for each in games])
     samples = samples_of(game, played, np.arange(len(played.actions)))
     eyes = features.expand(samples.observations)[..., features.EYE].reshape(-1, 25)

@@ -29,7 +29,7 @@ from .kernel import (
 _LEAST_SIDE, _SIDE_FOR_ANY_WIDTH, _MOST_PLANES = 7, 9, 128
 # Eight running sums keep the multipliers busy, but only AVX-512 has the registers for them.
 _HAS_WIDE_REGISTERS = torch.backends.cpu.get_cpu_capability() == "AVX512"
-_FILTER_POINTS = np.transpose([filter_to_points(line) for line in np.eye(3)])
+_FILTER_POINTS = np.transpose([filter_to_points(tuple(line)) for line in np.eye(3)])
 _TO_FILTER = torch.from_numpy(np.kron(_FILTER_POINTS, _FILTER_POINTS)).float()
 
 

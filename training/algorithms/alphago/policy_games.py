@@ -26,6 +26,7 @@ _KOMI_DEVIATION = 0.5  # in points, for each line of the board
 
 class GamesTask(NamedTuple):
     group: int
+    game: Go
     seed: int
     games: int
     temperature: float
@@ -49,8 +50,8 @@ class Annotated(NamedTuple):
 class PolicyGames:
     """The job of a pool's workers."""
 
-    def __init__(self, game: Go, design: Design, device: str, workers: int) -> None:
-        self._game, self._design, self._device, self._workers = game, design, device, workers
+    def __init__(self, design: Design, device: str, workers: int) -> None:
+        self._design, self._device, self._workers = design, device, workers
         self._networks: list[PolicyValueNetwork] = []
 
     def __call__(self, task: GamesTask) -> tuple[int, list[Annotated]]:
@@ -67,8 +68,9 @@ class PolicyGames:
         self._networks.clear()
 
     def _play(self, task: GamesTask, random: np.random.Generator) -> list[Annotated]:
-        game, count, is_alone = self._game, task.games, task.rival is None
-        episodes = GameEnvironment(game).episodes(self._design, [OpenGame(0)] * count)
+        game, count, is_alone = task.game, task.games, task.rival is None
+        networks = [each.for_game(game) for each in self._networks]
+        episodes = GameEnvironment(game).episodes(networks[0].design, [OpenGame(0)] * count)
         latest = int(_LATEST_RANDOM_MOVE * game.pass_action)
         random_moves = random.integers(1 + latest, size=count) if is_alone else np.full(count, -1)
         deviation = _KOMI_DEVIATION * game.board_size * task.varies_komi
@@ -81,7 +83,7 @@ class PolicyGames:
             rows, masks, move = turn.rows, turn.masks, episodes.lengths[turn.rows[0]]
             is_learners[rows, move] = ours = (rows % 2 == turn.players) | is_alone
             policies = np.zeros(masks.shape, np.float32)
-            for network, chosen in zip(self._networks, (ours, ~ours), strict=True):
+            for network, chosen in zip(networks, (ours, ~ours), strict=True):
                 if chosen.any():
                     some = turn.only(chosen)
                     policies[chosen], found = evaluate(
@@ -126,13 +128,3 @@ def evaluate(
     outputs = [network.outputs([observations[rows]], komi[rows])[:2] for rows in batches]
     logits, values = map(torch.cat, zip(*outputs, strict=True))
     return legal_priors(logits, network.tensor(masks)).cpu().numpy(), values.cpu().numpy()
-
-
-def lambda_returns(game: Annotated, trace: float) -> NDArray[np.float32]:
-    """Black's, for each move. What follows a random move says nothing of the position before."""
-    returns, later = np.zeros_like(game.values), float(game.played.result)
-    moves = list(enumerate(zip(game.values.tolist(), game.is_random.tolist(), strict=True)))
-    for move, (value, is_random) in reversed(moves):
-        returns[move] = later = value if is_random else later
-        later = trace * later + (1 - trace) * value
-    return returns

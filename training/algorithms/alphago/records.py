@@ -36,45 +36,63 @@ _log = logging.getLogger("planzoo")
 class Records(NamedTuple):
     training: Games
     held_out: Games | None
+    others: dict[int, Games]
+    """Those for training on other boards, by size."""
     digest: str
     """Of the games alone, so the files may be moved, renamed or zipped."""
 
     @property
     def counts(self) -> dict[str, int]:
         held_out = len(self.held_out.start) if self.held_out else 0
-        return {"training_games": len(self.training.start), "held_out_games": held_out}
+        others = {f"games_of_size_{size}": len(each.start) for size, each in self.others.items()}
+        return {"training_games": len(self.training.start), "held_out_games": held_out, **others}
 
 
 def read_records(
-    game: Go, sources: Sequence[PathLike], held_out: float, *, own_komi: bool = False
+    game: Go,
+    sources: Sequence[PathLike],
+    held_out: float,
+    *,
+    own_komi: bool = False,
+    other_games: Sequence[Go] = (),
 ) -> Records:
     """Files or folders. A game's moves decide its side of the split, and copies count once.
 
     With `own_komi`, a record that names its winner keeps that result and its komi.
     """
-    found: dict[str, Played] = {}
-    others, start_of = 0, functools.cache(functools.partial(_start, game))
+    by_size = {each.board_size: each for each in (game, *other_games)}
+    found: dict[int, dict[str, Played]] = {size: {} for size in by_size}
+    left_out, start_of = 0, functools.cache(_start)
     for record in itertools.chain.from_iterable(map(_sound_games, _files(sources))):
-        if record.board_size != game.board_size:
-            others += 1
-        elif (played := _as_played(game, record, start_of)) is not None:
+        if (rules := by_size.get(record.board_size)) is None:
+            left_out += 1
+        elif (played := _as_played(rules, record, start_of)) is not None:
             if own_komi and (winner := _WON_ON_THE_BOARD.match(record.result)):
                 result = 1.0 if winner[1].upper() == "B" else -1.0
                 played = played._replace(komi=record.komi, result=result)
-            found[_digest(game, played)] = played
-    size = f"{game.board_size}x{game.board_size}"
-    if not found:
-        hint = f"; {others} are of other sizes, so set go:board_size=N" if others else ""
-        raise UsageError(f"the records hold no move on a {size} board{hint}")
-    if others:
-        _log.warning("planzoo: left out %d games not on %s", others, size)
-    sides: tuple[list[Played], list[Played]] = [], []
-    for digest in sorted(found):
-        sides[int(digest[:8], 16) < held_out * 16**8].append(found[digest])
-    if not sides[0]:
+            found[record.board_size][_digest(rules, played)] = played
+    if not found[game.board_size]:
+        count, size = left_out + sum(map(len, found.values())), game.board_size
+        hint = f"; {count} are of other sizes, so set go:board_size=N" if count else ""
+        raise UsageError(f"the records hold no move on a {size}x{size} board{hint}")
+    if left_out:
+        boards = " or ".join(f"{size}x{size}" for size in by_size)
+        _log.warning("planzoo: left out %d games not on %s", left_out, boards)
+    sides = {size: _split(games, held_out) for size, games in found.items()}
+    training, tested = sides.pop(game.board_size)
+    if training is None:
         raise UsageError("every game is held out; give more records, or set held_out=0")
-    digest = hashlib.sha256("".join(sorted(found)).encode()).hexdigest()[:16]
-    return Records(collect(sides[0]), collect(sides[1]) if sides[1] else None, digest)
+    others = {size: games for size, (games, _) in sides.items() if games is not None}
+    digests = "".join(sorted(itertools.chain.from_iterable(found.values())))
+    return Records(training, tested, others, hashlib.sha256(digests.encode()).hexdigest()[:16])
+
+
+def _split(games: dict[str, Played], held_out: float) -> list[Games | None]:
+    """Those for training, and those held out."""
+    sides: tuple[list[Played], list[Played]] = [], []
+    for digest in sorted(games):
+        sides[int(digest[:8], 16) < held_out * 16**8].append(games[digest])
+    return [collect(side) if side else None for side in sides]
 
 
 def _files(sources: Sequence[PathLike]) -> Iterator[Path]:
@@ -103,7 +121,7 @@ def _as_played(game: Go, record: SgfGame, start_of: Callable[..., State]) -> Pla
     steps = itertools.takewhile(lambda step: isinstance(step, Move), record.steps[len(setups) :])
     if not len(moves := np.array(list(steps), np.int64)):
         return None
-    start = start_of(setups, int(moves[0, 0]))
+    start = start_of(game, setups, int(moves[0, 0]))
     referee, state = referee_of(game), start.copy()
     count = referee.call(_play_while_legal, state, moves, referee.new_rewards())
     actions = moves[:count, 1]

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ....envs.core.errors import check_bool, check_float, check_int
+from ....envs.core.errors import UsageError, check_bool, check_float, check_int
 from ....envs.go import Go
+from ....envs.go.rules import MAX_SIZE, MIN_SIZE
 from ....planners.networks import Design
 from ....planners.networks.inputs import Reader
 
@@ -45,6 +46,8 @@ class Stages:
     blocks: int = 6
     any_size: bool = True
     """Whether the network pools over the board and reads komi, and so plays any size and komi."""
+    other_sizes: tuple[int, ...] = ()
+    """Boards that it also learns on, by self-play and from any records of them."""
     bfloat16: bool = True
     """Whether gradients are worked out at that precision, on a CPU that has instructions for it."""
     held_out: float = 0.05
@@ -62,6 +65,12 @@ class Stages:
         for name in ("learning_rate", "reinforcement_rate", "value_rate", "weight_decay", "trace"):
             check_float(name, getattr(self, name), 0, 1)
         check_bool("any_size", self.any_size)
+        if not isinstance(self.other_sizes, list | tuple):
+            raise UsageError(f"other_sizes is a list such as [9,13], not {self.other_sizes!r}")
+        sizes = {check_int("other_sizes", each, MIN_SIZE, MAX_SIZE) for each in self.other_sizes}
+        object.__setattr__(self, "other_sizes", tuple(sorted(sizes)))
+        if sizes and not self.any_size:
+            raise UsageError("other_sizes needs any_size=true")
         check_bool("bfloat16", self.bfloat16)
         check_float("held_out", self.held_out, 0, 0.9)
         check_float("temperature", self.temperature, 0.01, 100)

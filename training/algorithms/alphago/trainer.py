@@ -2,12 +2,11 @@
 
 import functools
 import threading
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, cast
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, cast
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from ....arena import Workers
 from ....envs import UsageError
@@ -30,13 +29,13 @@ from ...learning.optimisers import (
 )
 from ...learning.trainer import Trainer
 from ...playing.environments import Environment
-from ...playing.symmetries import Symmetries
-from ...selfplay.replay import Rows
 from . import losses
-from .games import REPLIES, Games, Samples, collect, samples_of
-from .policy_games import Annotated, GamesTask, PolicyGames, lambda_returns
+from .boards import Board, boards_of, draw_board, resized
+from .games import REPLIES, Samples, samples_of
+from .policy_games import GamesTask, PolicyGames
 from .records import read_records
 from .stages import POLICY, REINFORCEMENT, ROLLOUT, VALUE, Stages
+from .targets import Targets, targets_of
 
 _START, _PLAY, _LEARN = range(3)
 _ROLLOUT_RATE, _ROLLOUT_DECAY = 0.03, 0.01
@@ -46,15 +45,7 @@ _PLAYED_VALUE_WEIGHT = 3.0
 _MOST_RIVALS = 8
 _CELLS_IN_A_PART = 32 * 361
 
-
-class Targets(NamedTuple):
-    """An iteration's self-play. Numbers are by row, from the mover's side."""
-
-    games: Games
-    returns: NDArray[np.float32]
-    advantages: NDArray[np.float32]
-    odds: NDArray[np.float64]
-    """Of being drawn: a decided position teaches little."""
+_LossOf = Callable[[Board, int, np.random.Generator], Loss]
 
 
 class AlphaGoTrainer(Trainer):
@@ -79,11 +70,16 @@ class AlphaGoTrainer(Trainer):
         if not records:
             raise UsageError("alphago learns from SGF files; name some with --records (records=)")
         design = design or recipe.design(game)
-        self.recipe, self._game, self._symmetries = recipe, game, Symmetries(game, design)
+        self.recipe, self._game = recipe, game
         self.network = new_network("alphago", design, draw_seed(self.random(_START))).to(device)
         for each in (self.network, self.network.reinforced):
             each.learns_in_bfloat16 = recipe.bfloat16 and has_bfloat16(device)
-        self._records = read_records(game, records, recipe.held_out, own_komi=design.any_size)
+        others = [resized(game, size) for size in recipe.other_sizes if size != game.board_size]
+        self._records = read = read_records(
+            game, records, recipe.held_out, own_komi=design.any_size, other_games=others
+        )
+        by_size = {game.board_size: read.training, **read.others}
+        self._boards = boards_of([game, *others], design, by_size)
         self.sources = {"records": self._records.digest, **self._records.counts}
         self._replies = torch.nn.Linear(design.width, REPLIES, bias=False, device=device)
         torch.nn.init.zeros_(self._replies.weight)
@@ -112,7 +108,7 @@ class AlphaGoTrainer(Trainer):
         return self.recipe.at(self.iteration).done == 0
 
     def job(self, device: str, workers: int) -> PolicyGames:
-        return PolicyGames(self._game, self.network.design, device, workers)
+        return PolicyGames(self.network.design, device, workers)
 
     def iterate(self, workers: Workers[GamesTask, Any], groups: int) -> dict[str, float]:
         recipe, network = self.recipe, self.network
@@ -120,16 +116,21 @@ class AlphaGoTrainer(Trainer):
         if done == 0:
             self._begin(stage)
         if stage == POLICY:
-            figures = self._learn(self._policy_loss)
+            figures = self._learn(
+                [each for each in self._boards if each.records], self._policy_loss
+            )
             for policy in (network.supervised, network.reinforced):
                 policy.load_arrays(network.own_arrays())
         elif stage == ROLLOUT:
-            figures = self._learn(self._rollout_loss)
+            figures = self._learn(self._boards[:1], self._rollout_loss)
         else:
-            targets = self._play(workers, min(groups, recipe.games // 2), stage)
+            targets = self._play(workers, groups, stage)
             student = network if stage == VALUE else network.reinforced
-            figures = self._learn(functools.partial(self._self_play_loss, student, targets))
-            figures["self_play/length"] = len(targets.returns) / len(targets.games.results)
+            figures = self._learn(
+                self._boards, functools.partial(self._self_play_loss, student, targets)
+            )
+            own = targets[self._game.board_size]
+            figures["self_play/length"] = len(own.returns) / len(own.games.results)
             if (
                 stage == REINFORCEMENT
                 and (done + 1) % -(-recipe.length_of(stage) // _MOST_RIVALS) == 0
@@ -144,7 +145,8 @@ class AlphaGoTrainer(Trainer):
         is_changing = recipe.at(max(self.iteration - 1, 0)).stage == REINFORCEMENT
         if is_changing and recipe.trials and not stop.is_set():
             ours = self.network.reinforced.arrays()
-            task = GamesTask(0, 0, recipe.trials, recipe.temperature, ours, self._rivals[0])
+            how = recipe.trials, recipe.temperature, ours, self._rivals[0]
+            task = GamesTask(0, self._game, 0, *how)
             _, games = self.job(str(self.network.device), 1)(task)
             results = [each.played.result * (-1) ** index for index, each in enumerate(games)]
             figures["score"] = float(np.mean(results) + 1) / 2
@@ -180,44 +182,36 @@ class AlphaGoTrainer(Trainer):
 
     def _new_descent(self, stage: str) -> Descent:
         network, recipe = self.network, self.recipe
-        weights, rate, decay = {
-            POLICY: (
-                [*network.own_parameters(), self._replies.weight],
-                recipe.learning_rate,
-                recipe.weight_decay,
-            ),
-            ROLLOUT: ([network.rollout], _ROLLOUT_RATE, _ROLLOUT_DECAY),
-            REINFORCEMENT: (
-                network.reinforced.parameters(),
-                recipe.reinforcement_rate,
-                recipe.weight_decay,
-            ),
-            VALUE: (network.own_parameters(), recipe.value_rate, recipe.weight_decay),
-        }[stage]
+        stages: dict[str, tuple[Iterable[torch.Tensor], float]] = {
+            POLICY: ([*network.own_parameters(), self._replies.weight], recipe.learning_rate),
+            ROLLOUT: ([network.rollout], _ROLLOUT_RATE),
+            REINFORCEMENT: (network.reinforced.parameters(), recipe.reinforcement_rate),
+            VALUE: (network.own_parameters(), recipe.value_rate),
+        }
+        weights, rate = stages[stage]
+        decay = _ROLLOUT_DECAY if stage == ROLLOUT else recipe.weight_decay
         return Descent(adam_and_muon(weights, decay), rate, recipe.length_of(stage) * recipe.steps)
 
-    def _learn(self, loss_of: Callable[[int, np.random.Generator], Loss]) -> dict[str, float]:
+    def _learn(self, boards: list[Board], loss_of: _LossOf) -> dict[str, float]:
         """A CPU takes a batch in parts, which fit its cache and can go to different threads."""
-        batch, steps = self.recipe.batch, self.recipe.steps
-        cells = batch * self._game.pass_action * (self.network.device.type == "cpu")
+        batch, steps, own = self.recipe.batch, self.recipe.steps, boards[0]
+        cells = batch * own.game.pass_action * (self.network.device.type == "cpu")
         count = max(round(cells / _CELLS_IN_A_PART), 1)
+
+        def part(batch: int, random: np.random.Generator) -> Loss:
+            board = draw_board(boards, random)
+            return loss_of(board, board.batch_like(batch, own), random)
+
         parts = [
-            functools.partial(loss_of, (batch + index) // count, random)
+            functools.partial(part, (batch + index) // count, random)
             for index, random in enumerate(self.random(_LEARN).spawn(count))
         ]
         first = self.recipe.at(self.iteration).done * steps
         return self._descent.run_in_parts(range(first, first + steps), parts)
 
-    def _recorded_rows(self, count: int, random: np.random.Generator) -> Rows:
-        return random.integers(len(self._records.training.actions), size=count)
-
-    def _recorded_samples(self, count: int, random: np.random.Generator) -> Samples:
-        return samples_of(self._game, self._records.training, self._recorded_rows(count, random))
-
-    def _policy_loss(self, batch: int, random: np.random.Generator) -> Loss:
-        samples = self._recorded_samples(batch, random)
-        samples = losses.turned(samples, self._symmetries, random)
-        errors = losses.errors_of(self.network, samples, 1)
+    def _policy_loss(self, board: Board, batch: int, random: np.random.Generator) -> Loss:
+        samples = losses.turned(board.recorded_samples(batch, random), board.symmetries, random)
+        errors = losses.errors_of(self.network.for_game(board.game), samples, 1)
         value = _RECORDED_VALUE_WEIGHT * errors.value.mean()
         terms = {"policy": errors.move.mean(), "value": value, "area": errors.area.mean()}
         if weight := self.recipe.reply_weight:
@@ -225,23 +219,31 @@ class AlphaGoTrainer(Trainer):
             terms["replies"] = weight * losses.reply_loss(self._replies, errors.latents, replies)
         return Loss(terms, [samples.observations], errors.heads)
 
-    def _rollout_loss(self, batch: int, random: np.random.Generator) -> Loss:
-        rows, games = self._recorded_rows(4 * batch, random), self._records.training
-        return Loss({"rollout": losses.rollout_loss(self.network, self._game, games, rows)}, [], {})
+    def _rollout_loss(self, board: Board, batch: int, random: np.random.Generator) -> Loss:
+        rows, games = board.recorded_rows(4 * batch, random), self._records.training
+        return Loss({"rollout": losses.rollout_loss(self.network, board.game, games, rows)}, [], {})
 
     def _self_play_loss(
-        self, student: PolicyValueNetwork, targets: Targets, batch: int, random: np.random.Generator
+        self,
+        student: PolicyValueNetwork,
+        by_size: dict[int, Targets],
+        board: Board,
+        batch: int,
+        random: np.random.Generator,
     ) -> Loss:
         """Values come from self-play. The policy goes on learning the records' moves."""
-        recipe, count = self.recipe, batch * 5 // 8
+        recipe, targets = self.recipe, by_size[board.game.board_size]
+        count = batch * 5 // 8 if board.records else batch
         rows = random.choice(len(targets.odds), count, p=targets.odds)
-        played = samples_of(self._game, targets.games, rows)._replace(results=targets.returns[rows])
-        both = zip(played, self._recorded_samples(batch - count, random), strict=True)
-        columns: list[Any] = [np.concatenate(cast(Any, pair)) for pair in both]
-        samples = losses.turned(Samples(*columns), self._symmetries, random)
-        errors = losses.errors_of(student, samples, recipe.temperature)
-        terms = {
-            "policy": errors.move[count:].mean(),
+        samples = samples_of(board.game, targets.games, rows)
+        samples = samples._replace(results=targets.returns[rows])
+        if board.records:
+            both = zip(samples, board.recorded_samples(batch - count, random), strict=True)
+            samples = Samples._make(np.concatenate(cast(Any, pair)) for pair in both)
+        samples = losses.turned(samples, board.symmetries, random)
+        errors = losses.errors_of(student.for_game(board.game), samples, recipe.temperature)
+        terms = {"policy": errors.move[count:].mean()} if board.records else {}
+        terms |= {
             "value": _PLAYED_VALUE_WEIGHT * errors.value[:count].mean(),
             "area": _PLAYED_VALUE_WEIGHT * errors.area[:count].mean(),
             "eyes": losses.eye_loss(student, samples, errors.logs[:count]),
@@ -251,29 +253,25 @@ class AlphaGoTrainer(Trainer):
             terms["reward"] = recipe.reward_weight * gains.mean()
         return Loss(terms, [samples.observations], errors.heads)
 
-    def _play(self, workers: Workers[GamesTask, Any], groups: int, stage: str) -> Targets:
+    def _play(
+        self, workers: Workers[GamesTask, Any], groups: int, stage: str
+    ) -> dict[int, Targets]:
+        """By the size of the board."""
         recipe, random, ours = self.recipe, self.random(_PLAY), self.network.reinforced.arrays()
-        tasks, varies_komi = [], stage == VALUE and self.network.design.any_size
-        for group, share in enumerate(np.array_split(np.arange(recipe.games), groups)):
-            rival = None if stage == VALUE else self._rivals[random.integers(len(self._rivals))]
-            seed = draw_seed(random)
-            tasks.append(
-                GamesTask(group, seed, len(share), recipe.temperature, ours, rival, varies_komi)
-            )
-        results = sorted(workers.run(tasks), key=lambda result: result[0])
-        targets = self._targets_of([game for _, games in results for game in games])
-        self._moves += len(targets.returns)
-        return targets
-
-    def _targets_of(self, annotated: list[Annotated]) -> Targets:
-        games = collect([each.played for each in annotated])
-        movers = self._game.to_move(games.starts[0]) + np.arange(len(games.game))
-        signs = (1 - 2 * ((movers - games.first_row[games.game]) % 2)).astype(np.float32)
-        returns = np.concatenate([lambda_returns(each, self.recipe.trace) for each in annotated])
-        _, *columns = zip(*annotated, strict=True)
-        values, is_learners, is_random = map(np.concatenate, columns)
-        odds = (1.2 - values.astype(np.float64) ** 2) * (is_learners & ~is_random) + 1e-12
-        return Targets(games, signs * returns, signs * (returns - values), odds / odds.sum())
+        tasks: list[GamesTask] = []
+        varies_komi = stage == VALUE and self.network.design.any_size
+        for board in self._boards:
+            games = board.games_like(recipe.games, self._boards[0])
+            for share in np.array_split(np.arange(games), min(groups, games // 2)):
+                rival = None if stage == VALUE else self._rivals[random.integers(len(self._rivals))]
+                how = len(share), recipe.temperature, ours, rival, varies_komi
+                tasks.append(GamesTask(len(tasks), board.game, draw_seed(random), *how))
+        results, by_size = dict(workers.run(tasks)), {}
+        for game in (board.game for board in self._boards):
+            played = [each for task in tasks if task.game is game for each in results[task.group]]
+            by_size[game.board_size] = targets = targets_of(game, played, recipe.trace)
+            self._moves += len(targets.returns)
+        return by_size
 
 
 def _copy(arrays: Tensors) -> Tensors:
