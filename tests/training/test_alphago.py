@@ -9,6 +9,7 @@ import pytest
 import torch
 from PIL import Image
 
+from planzoo.arena.workers.pool import as_pool
 from planzoo.cli import main
 from planzoo.envs import Position, UsageError, make_game
 from planzoo.envs.go import features
@@ -367,3 +368,54 @@ def test_on_the_games_own_scale_small_differences_of_value_move_the_policy_less(
         return np.abs(replay.policies(rows) - priors).sum()
 
     assert 0 < distance_from_priors("bounds") < distance_from_priors("search")
+
+
+def test_value_weight_scales_the_losses_of_the_value_and_the_areas_alone(tiny, tmp_path):
+    brief = {"games": 3, "moves": 120, "steps": 1, "batch": 8, "simulations": 4, "trials": 0}
+    usual, tripled = (
+        _first_losses(
+            Run(
+                "alphazero",
+                GAME,
+                tmp_path / str(each),
+                start=tiny.folder,
+                value_weight=each,
+                **brief,
+            )
+        )
+        for each in (1, 3)
+    )
+    assert usual["value"] > 0 < usual["area"]
+    assert tripled == pytest.approx(usual | {name: 3 * usual[name] for name in ("value", "area")})
+
+
+def test_area_weight_scales_the_areas_loss_alone(records, tmp_path):
+    usual, halved = (
+        _first_losses(
+            Run(
+                "alphago",
+                GAME,
+                tmp_path / str(each),
+                records=[records],
+                area_weight=each,
+                **TINY | {"steps": 1},
+            )
+        )
+        for each in (1, 0.5)
+    )
+    assert usual["area"] > 0
+    assert halved == pytest.approx(usual | {"area": usual["area"] / 2})
+
+
+def _first_losses(run):
+    with as_pool(1).open(run.trainer.job("cpu", 1)) as workers:
+        figures = run.trainer.iterate(workers, 1)
+    return {name[5:]: each for name, each in figures.items() if name.startswith("loss/")}
+
+
+def test_carrying_on_at_go_has_the_recipe_of_the_shipped_weights(tmp_path):
+    agent = make_agent("alphazero")
+    agent.check(make_game("go"))
+    run = Run("alphazero", "go", tmp_path, start="alphago", trials=0)
+    assert vars(run.trainer.recipe) == agent.checkpoint.run["recipe"]
+    assert run.trainer.sources == agent.checkpoint.run["sources"]

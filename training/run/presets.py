@@ -2,6 +2,7 @@
 
 A game class may have `training_presets`: settings under the name of a learner, or under `all` for
 every learner. Under `game`, a function of the settings given says which others suit learning.
+Under `carrying_on` are settings, by learner, for a run that starts from trained weights.
 """
 
 import math
@@ -56,7 +57,7 @@ _OUTSIDE: dict[str, dict[str, dict[str, Any]]] = {
     },
 }
 # Trained weights have much to lose: small steps, and values from the search, since games are few.
-CARRYING_ON = {"iterations": 60, "learning_rate": 2e-4, "n_steps": 4, "sharpness": 0.1}
+_CARRYING_ON = {"iterations": 60, "learning_rate": 2e-4, "n_steps": 4, "sharpness": 0.1}
 _LONE_PLAYER = {
     "discount": 0.99,
     "n_steps": 10,
@@ -101,6 +102,12 @@ def preset_for(algorithm: str, environment: Environment, has_own_network: bool) 
     elif algorithm == "muzero" and any(part.kind == IMAGE for part in Reader(space).parts):
         settings |= _IMAGES
     return Recipe(**settings)
+
+
+def for_carrying_on(algorithm: str, environment: Environment) -> dict[str, Any]:
+    """What changes in a preset when the run starts from trained weights."""
+    tuned: dict[str, Any] = _presets_of(environment.game).get("carrying_on", {}).get(algorithm, {})
+    return _CARRYING_ON | tuned
 
 
 def _presets_of(game: Any) -> Mapping[str, Any]:

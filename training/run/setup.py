@@ -24,7 +24,7 @@ from ..playing.environments import Environment, open_environment
 from ..selfplay.learner import Learner
 from ..selfplay.recipe import Recipe
 from ..selfplay.trainer import ReplayTrainer
-from .presets import CARRYING_ON, LAYERS, preset_for, with_training_settings
+from .presets import LAYERS, for_carrying_on, preset_for, with_training_settings
 
 Settings = TypeVar("Settings", Recipe, Stages)
 
@@ -152,7 +152,7 @@ def _recipe(
         recipe = preset_for(name, environment, request.network is not None)
     shape = _shape_of(start, _SHAPE, changes)
     if start is not None and saved is None:
-        recipe = _changed(recipe, CARRYING_ON | shape)
+        recipe = _changed(recipe, for_carrying_on(name, environment) | shape)
     for setting in changes:
         if setting == "areas":
             raise UsageError(

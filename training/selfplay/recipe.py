@@ -27,6 +27,8 @@ class Recipe:
     batch: int = 256
     learning_rate: float = 2e-3
     weight_decay: float = 0.01
+    value_weight: float = 1.0
+    """Of the value's loss, and of the areas' where the network has them, beside the policy's."""
     muon: bool = False
     """Whether convolutions are trained by Muon. All else is by AdamW."""
     replay: int = 100_000
@@ -92,7 +94,7 @@ class Recipe:
         check_float("learning_rate", self.learning_rate, 0, 1)
         check_float("replay_mb", self.replay_mb, 0.001, 1e7)
         check_float("reanalysis", self.reanalysis, 0, 100)
-        for name in ("temperature", "entropy"):
+        for name in ("temperature", "entropy", "value_weight"):
             check_float(name, getattr(self, name), 0, 100)
         for name in ("weight_decay", "priority", "wander", "decided"):
             check_float(name, getattr(self, name), 0, 1)

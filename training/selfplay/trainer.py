@@ -35,6 +35,7 @@ _START, _PLAY, _LEARN = range(3)
 _PLAYING_SIMULATIONS = 50
 _NEAR_LIMIT = 0.75
 _OPTIMISERS = ("adam", "muon")
+_VALUE_TERMS = {"value", "area"}
 
 
 class ReplayTrainer(Trainer):
@@ -171,6 +172,8 @@ class ReplayTrainer(Trainer):
             rows, weights = next(batches)
             terms, errors, inputs, heads = self.learner.losses(network, self.replay, rows, random)
             self.replay.set_errors(rows, errors)
+            for name in terms.keys() & _VALUE_TERMS:
+                terms[name] = recipe.value_weight * terms[name]
             shares = network.tensor(weights / len(rows))
             return Loss({name: each @ shares for name, each in terms.items()}, inputs, heads)
 

@@ -36,6 +36,8 @@ class Stages:
     weight_decay: float = 0.05
     reply_weight: float = 0.5
     """Of predicting the two moves that follow, beside the move itself."""
+    area_weight: float = 1.0
+    """Of predicting who will own each point."""
     temperature: float = 0.6
     """Of the policy in self-play."""
     reward_weight: float = 4.0
@@ -74,8 +76,8 @@ class Stages:
         check_bool("bfloat16", self.bfloat16)
         check_float("held_out", self.held_out, 0, 0.9)
         check_float("temperature", self.temperature, 0.01, 100)
-        check_float("reply_weight", self.reply_weight, 0, 1000)
-        check_float("reward_weight", self.reward_weight, 0, 1000)
+        for name in ("reply_weight", "area_weight", "reward_weight"):
+            check_float(name, getattr(self, name), 0, 1000)
 
     @property
     def iterations(self) -> int:

@@ -96,12 +96,15 @@ class AlphaGoTrainer(Trainer):
 
     @property
     def curves(self) -> dict[str, str]:
-        return {
+        curves = {
             "accuracy": "held-out moves that the search's prior predicts",
             "rollout_accuracy": "held-out moves that the rollout policy predicts",
             "score": "reinforced policy's score against the supervised",
             "value_error": "value's squared error on held-out games",
         }
+        if not self.recipe.trials:
+            del curves["score"]
+        return curves
 
     @property
     def ends_stage(self) -> bool:
@@ -213,7 +216,8 @@ class AlphaGoTrainer(Trainer):
         samples = losses.turned(board.recorded_samples(batch, random), board.symmetries, random)
         errors = losses.errors_of(self.network.for_game(board.game), samples, 1)
         value = _RECORDED_VALUE_WEIGHT * errors.value.mean()
-        terms = {"policy": errors.move.mean(), "value": value, "area": errors.area.mean()}
+        area = self.recipe.area_weight * errors.area.mean()
+        terms = {"policy": errors.move.mean(), "value": value, "area": area}
         if weight := self.recipe.reply_weight:
             replies = self.network.tensor(samples.replies)
             terms["replies"] = weight * losses.reply_loss(self._replies, errors.latents, replies)
@@ -245,7 +249,7 @@ class AlphaGoTrainer(Trainer):
         terms = {"policy": errors.move[count:].mean()} if board.records else {}
         terms |= {
             "value": _PLAYED_VALUE_WEIGHT * errors.value[:count].mean(),
-            "area": _PLAYED_VALUE_WEIGHT * errors.area[:count].mean(),
+            "area": _PLAYED_VALUE_WEIGHT * recipe.area_weight * errors.area[:count].mean(),
             "eyes": losses.eye_loss(student, samples, errors.logs[:count]),
         }
         if student is not self.network:
