@@ -34,6 +34,8 @@ ROWS = {
     "policy-weak": [(POLICY, WEAK_GNU_GO, 40)],
     "best": [(BEST, GNU_GO, 100)],
     "pachi": [(BEST, PACHI, 60)],
+    # The folder is from `planzoo train alphazero go --start alphago --until 0 --out runs/start`.
+    "gain": [("alphazero:seconds=0.05", "alphazero:seconds=0.05,checkpoint=runs/start", 200)],
     "openspiel": [(MCTS, OPENSPIEL, 60)],
     "ladder": [
         ("uct:simulations=100", "random", 40),

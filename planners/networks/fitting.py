@@ -59,8 +59,12 @@ def shipped_for(algorithm: str, game: Described) -> Checkpoint | None:
         if (each.algorithm, each.game) == (algorithm, game.name)
     )
     fitting = (each for each in named if misfit(each, game) is None)
-    # Weights for one size of board are better there than those for all.
-    return min(fitting, key=lambda each: each.design.any_size, default=None)
+
+    def merit(checkpoint: Checkpoint) -> tuple[bool, int]:
+        """Weights are best on their own board. Those of the largest have seen other sizes too."""
+        return checkpoint.design.actions == game.traits.actions, checkpoint.design.actions
+
+    return max(fitting, key=merit, default=None)
 
 
 def how_to_train(algorithm: str, game: Described) -> str:
