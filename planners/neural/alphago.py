@@ -12,7 +12,7 @@ from ...envs.core.errors import check_bool, check_float
 from ...envs.files.storage import PathLike
 from ..agent import Plan
 from ..search.batch import SearchSettings
-from ..search.ending import FEWEST_VISITS_TO_RESIGN, advised, is_hopeless
+from ..search.ending import FEWEST_VISITS_TO_RESIGN, advised, is_hopeless, playing_on
 from ..search.leaves.mixed_model import MixedModel
 from ..search.user_rules import RuleSetting
 from ..search.walk import valuation_of
@@ -22,6 +22,8 @@ from .alphazero import AlphaZero
 
 @runtime_checkable
 class LearnsRollouts(EndsByAgreement, Protocol):
+    pass_action: int
+
     def with_rollout_policy(self, weights: NDArray[Any]) -> Game:
         """The same game, whose rollouts follow a linear policy with these weights."""
 
@@ -112,7 +114,7 @@ class AlphaGo(AlphaZero):
 
     def _think(self, position: Position, stop: threading.Event) -> Plan:
         if not self._settings.simulations:
-            return super()._think(position, stop)
+            return self._by_policy(position, stop)
         self._prepare(position)
         # The advice is worked out first, so that the move's time includes it.
         game, budget = position.game, self._budget(stop)
@@ -122,6 +124,13 @@ class AlphaGo(AlphaZero):
         if self._resign and is_hopeless(plan, valuation, self._resign):
             plan = dataclasses.replace(plan, resigns=True)
         self._last = Searched(position, position.player, plan)
+        return plan
+
+    def _by_policy(self, position: Position, stop: threading.Event) -> Plan:
+        plan, game = super()._think(position, stop), cast(LearnsRollouts, position.game)
+        if plan.action == game.pass_action:  # the advice takes playouts, so only now
+            plan = playing_on(plan, position, game.ending(position.state))
+            self._last = Searched(position, position.player, plan)
         return plan
 
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ...envs import Game
+from ...envs import Game, Position
 from ...envs.core.abilities import Ending
 from ..agent import Plan
 from .walk import Valuation
@@ -34,6 +34,21 @@ def advised(game: Game, plan: Plan, player: int, ending: Ending, valuation: Valu
             changed = _with_action(game, plan, action, values[action], valuation)
             return dataclasses.replace(changed, policy=others / others.sum())
     return plan
+
+
+def playing_on(plan: Plan, position: Position, ending: Ending) -> Plan:
+    """For a policy with no search, which can't see that to stop with more to play for would lose.
+    It then makes its next likeliest move."""
+    stop = ending.action
+    others = np.where(np.arange(len(plan.policy)) == stop, 0, plan.policy)
+    if plan.action != stop or ending.gains is not None or not others.any():
+        return plan
+    ended, rewards = position.step(stop)
+    while not ended.is_over:
+        ended, rewards = ended.step(stop)
+    if rewards[position.player] @ position.weights > 0:
+        return plan
+    return dataclasses.replace(plan, action=int(others.argmax()), policy=others / others.sum())
 
 
 def _with_action(game: Game, plan: Plan, action: int, value: float, valuation: Valuation) -> Plan:

@@ -63,6 +63,31 @@ def test_values_are_the_movers(mix, mover):
         assert value * (1 if mover == winner else -1) > 0.5
 
 
+def eager_to_pass():
+    agent = AlphaGo(simulations=0, seed=0)
+    agent.check(GO)
+    agent.network.reinforced.head.output.bias.detach()[0] += 25
+    return agent
+
+
+def test_a_policy_alone_captures_dead_stones_where_a_pass_would_lose():
+    black = [each for each in range(81) if each % 9 == 5 or each in (9, 10, 11, 12, 13)]
+    white = [each for each in range(81) if each % 9 == 6 or each in (25, 26, 61, 62)]
+    black += [54, 55, 56, 57, 58, 27, 28, 29, 30, 31]
+    dead = [36, 72]  # each takes one of Black's areas out of the count
+    position = Position(GO, GO.set_up(black, white + dead, 0))
+    assert GO.margin(position.after([81, 81]).state) < 0
+    agent = eager_to_pass()
+    assert agent.act(Position(GO, GO.set_up(black, white, 0))) == 81
+    while not position.is_over:
+        position = position.after([81 if position.player else agent.act(position)])
+    assert GO.margin(position.state) > 0
+
+
+def test_a_policy_alone_may_pass_in_a_game_that_is_settled_and_lost():
+    assert eager_to_pass().act(walled(2, 0)) == 81
+
+
 def test_it_resigns_only_if_asked_to():
     lost = walled(6, mover=1)
     assert not AlphaGo(simulations=600, seed=0).plan(lost).resigns
