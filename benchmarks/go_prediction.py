@@ -52,7 +52,7 @@ def main():
     }
     with torch_threads(1):
         for name, policy in policies.items():
-            print(f"{name}: {accuracy(policy, game, games, arguments.stride):.1%}", flush=True)
+            print(f"{name}: {accuracy(policy, game, games, arguments.stride):.2%}", flush=True)
         print(f"Rollout policy: {figures_on(network, game, games)['rollout_accuracy']:.1%}")
 
 

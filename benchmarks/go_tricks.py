@@ -18,7 +18,7 @@ from planzoo.training.playing.environments import GameEnvironment
 
 LEFT_OUT = ("nothing", "ownership", "pooling", "features", "replies")
 # Iterations of one step, more than a run has time for, so that the clock can set the learning rate.
-RECIPE = Stages(policy_iterations=4000, steps=1, batch=128, bfloat16=False)
+RECIPE = Stages(policy_iterations=4000, steps=1, batch=128)
 
 
 def trainer_without(trick, game, records, seed):

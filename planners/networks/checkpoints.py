@@ -116,9 +116,15 @@ class Checkpoint:
             )
         return None if network is None else as_factory(network)
 
-    def export(self, folder: PathLike) -> "Checkpoint":
-        """A copy in a new folder that can play but not train on, and is far smaller."""
-        target, weights = prepare_folder(folder), self.tensors(WEIGHTS)
+    def export(self, folder: PathLike, *, half: bool = False) -> "Checkpoint":
+        """A copy in a new folder that can play but not train on, and is far smaller.
+
+        `half` rounds the weights to float16, which halves it again. They still play in float32.
+        """
+        weights = self.tensors(WEIGHTS)
+        if half:
+            weights = {name: _halved(each) for name, each in weights.items()}
+        target = prepare_folder(folder)
         with locked(target, busy=f"another process is writing in {target}"):
             if any(path.name != ".lock" for path in target.iterdir()):
                 raise UsageError(f"{target} isn't empty; export to a new folder")
@@ -162,6 +168,11 @@ class Checkpoint:
     def _keep_only(self, names: set[str]) -> None:
         for name in self._tensor_files() - names:
             (self.folder / name).unlink(missing_ok=True)
+
+
+def _halved(array: NDArray[Any]) -> NDArray[Any]:
+    fits = array.dtype == np.float32 and np.all(np.abs(array) <= np.finfo(np.float16).max)
+    return array.astype(np.float16) if fits else array
 
 
 def read_checkpoint(path: PathLike) -> Checkpoint:

@@ -223,8 +223,20 @@ def test_it_carries_on_from_its_own_weights(tiny, records, tmp_path):
     further = train("alphago", GAME, tmp_path, records=records, until=1)
     assert further.files != begun.files
     assert further.run["sources"] == tiny.run["sources"] | {"start": tiny.files["weights"]}
-    with pytest.raises(UsageError, match="have blocks=1; leave that"):
-        Run("alphago:blocks=2", GAME, tmp_path / "deeper", records=records, start=tiny.folder)
+
+
+def test_a_deeper_network_starts_by_playing_as_the_shallower_did(tiny, records, tmp_path):
+    given = TINY | {"records": records, "start": tiny.folder}
+    deeper = train("alphago", GAME, tmp_path / "deeper", until=0, **given | {"blocks": 5})
+    position = Position(make_game(GAME)).after([12, 7, 6])
+    seen = [position.observation[np.newaxis]], position.action_mask[np.newaxis]
+    before, after = (each.network().evaluate(*seen) for each in (tiny, deeper))
+    assert deeper.design.blocks == 5
+    np.testing.assert_allclose(np.append(*after), np.append(*before), atol=1e-5)
+    trained = train("alphago", GAME, tmp_path / "deeper", records=records, until=1).network()
+    assert trained.encoder.tower.stretches[0][0].second.weight.any()
+    with pytest.raises(UsageError, match="have blocks=1; give that many or more"):
+        Run("alphago", GAME, tmp_path / "shallower", **given | {"blocks": 0})
 
 
 def test_gradients_in_bfloat16_point_the_same_way(tiny):

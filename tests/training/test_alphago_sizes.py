@@ -64,6 +64,21 @@ def test_self_play_is_on_every_size_with_about_as_many_cells_in_a_batch(
     assert seen == {(8, 5), (12, 4), (22, 3)}
 
 
+@pytest.mark.parametrize("share", [0.1, 0.6])
+def test_the_other_boards_get_their_share_of_the_batches(share, records, tmp_path, monkeypatch):
+    settings = BRIEF | {"steps": 150, "other_sizes": [4], "other_share": share}
+    run, sizes = Run("alphago", GAME, tmp_path / "run", records=records, **settings), []
+    errors_of = losses.errors_of
+
+    def watched(network, samples, temperature):
+        sizes.append(samples.observations.shape[1])
+        return errors_of(network, samples, temperature)
+
+    monkeypatch.setattr(losses, "errors_of", watched)
+    run.train(until=1)
+    assert sizes.count(4) / len(sizes) == pytest.approx(share, abs=0.1)
+
+
 def test_such_a_run_resumes_bit_for_bit(records, tmp_path):
     settings = BRIEF | STAGES | {"records": records}
     unbroken = train("alphago:other_sizes=[4,3,5]", GAME, tmp_path / "unbroken", **settings)
@@ -76,6 +91,7 @@ def test_such_a_run_resumes_bit_for_bit(records, tmp_path):
     [
         ("other_sizes=9", r"a list such as \[9,13\]"),
         ("other_sizes=[9,99]", "other_sizes .* 25"),
+        ("other_sizes=[9],other_share=1", "other_share .* 0.9"),
         ("other_sizes=[9],any_size=false", "needs any_size=true"),
     ],
 )

@@ -257,6 +257,16 @@ def test_an_export_plays_the_same_and_is_never_trained_over(folder, tmp_path):
         exported.export(folder)
 
 
+def test_an_export_in_half_precision_is_half_the_size_and_plays_alike(folder, tmp_path):
+    whole = read_checkpoint(folder)
+    both = (whole, whole.export(tmp_path / "half", half=True))
+    start = Position(make_game("tictactoe"))
+    before, after = (sum(a.nbytes for a in each.tensors("weights").values()) for each in both)
+    assert after == before / 2
+    agents = (make_agent("alphazero:simulations=0", checkpoint=each.folder) for each in both)
+    np.testing.assert_allclose(*(each.plan(start).policy for each in agents), atol=0.002)
+
+
 def test_the_json_reads_as_an_editor_saves_it(folder):
     index, position = folder / "checkpoint.json", Position(make_game("tictactoe"))
     plan = make_agent("alphazero", checkpoint=folder).plan(position)

@@ -11,6 +11,7 @@ from ...envs.core.errors import check_choice
 from ...envs.files.storage import PathLike
 from ...envs.files.trust import check_stored_settings
 from ...planners import make_agent
+from ...planners.networks import Design
 from ...planners.networks.checkpoints import WEIGHTS, Checkpoint, damaged, read_checkpoint
 from ...planners.networks.factories import as_factory
 from ...planners.networks.fitting import misfit, shipped_for, warn_of_other_settings
@@ -40,7 +41,7 @@ _OWNERS |= dict.fromkeys(("decided", "rescale"), "alphazero")
 _ROOT_OF = {"temperature": "puct", "sharpness": "gumbel", "considered": "gumbel"}
 _STARTS_FROM = {"alphago": ("alphago",), "alphazero": ("alphago", "alphazero")}
 # For runs that were saved before these settings came.
-_OLDER_STAGES = {"any_size": False, "bfloat16": False, "reply_weight": 0.0}
+_OLDER_STAGES = {"any_size": False, "reply_weight": 0.0}
 
 
 class Request(NamedTuple):
@@ -80,14 +81,27 @@ def _alphago_trainer(request: Request) -> Trainer:
     environment = open_environment(request.game, needs_rules=True)
     saved = request.resumed(environment)
     start = _read_start(request, environment)
-    shape = _shape_of(start, ("width", "blocks", "any_size"), request.changes)
+    shape = _shape_of(start, ("width", "any_size"), request.changes)
+    shape |= {"blocks": start.design.blocks} if start else {}
     stages = _changed(recipe_of(saved, Stages) if saved else Stages(**shape), request.changes)
-    design = saved.design if saved else start.design.for_game(environment) if start else None
+    design = saved.design if saved else None
+    if start is not None and saved is None:
+        design = _deepened(start.design.for_game(environment), stages.blocks)
     trainer = AlphaGoTrainer(
         environment, stages, design, request.records, request.seed, request.device
     )
     _take_up(trainer, request, saved, start)
     return trainer
+
+
+def _deepened(design: Design, blocks: int) -> Design:
+    """New blocks start silent, so the deeper network begins by playing as the old one did."""
+    deeper = dataclasses.replace(design, blocks=blocks)
+    if blocks < design.blocks:
+        raise UsageError(
+            f"the weights to start from have blocks={design.blocks}; give that many or more"
+        )
+    return deeper
 
 
 def _replay_trainer(request: Request) -> Trainer:
@@ -125,7 +139,8 @@ def _take_up(
         trainer.sources = trainer.sources | {"start": start.files[WEIGHTS]}
         if saved is None:
             theirs = start.network(network=request.network).arrays()
-            trainer.network.load_arrays({name: theirs[name] for name in trainer.network.arrays()})
+            ours = trainer.network.arrays()
+            trainer.network.load_arrays({name: theirs.get(name, ours[name]) for name in ours})
     elif saved is not None and "start" in (sources := sources_of(saved)):
         trainer.sources = trainer.sources | {"start": sources["start"]}
 

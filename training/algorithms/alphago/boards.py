@@ -14,8 +14,6 @@ from ...playing.symmetries import Symmetries
 from ...selfplay.replay import Rows
 from .games import Games, Samples, samples_of
 
-_OTHERS_SHARE = 0.25
-
 
 class Board(NamedTuple):
     game: Go
@@ -46,10 +44,12 @@ def resized(game: Go, size: int) -> Go:
     return Go(board_size=size, komi=game.komi, ko=game.ko, scoring=game.scoring)
 
 
-def boards_of(games: Sequence[Go], design: Design, records: dict[int, Games]) -> list[Board]:
+def boards_of(
+    games: Sequence[Go], design: Design, records: dict[int, Games], other_share: float
+) -> list[Board]:
     """The run's own game comes first. `records` are by size."""
     others = games[1:]
-    shares = [1 - _OTHERS_SHARE, *(_OTHERS_SHARE / len(others) for _ in others)]
+    shares = [1 - other_share, *(other_share / len(others) for _ in others)]
     return [
         Board(game, Symmetries(game, design), records.get(game.board_size), share)
         for game, share in zip(games, shares, strict=True)

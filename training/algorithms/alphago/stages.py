@@ -50,7 +50,9 @@ class Stages:
     """Whether the network pools over the board and reads komi, and so plays any size and komi."""
     other_sizes: tuple[int, ...] = ()
     """Boards that it also learns on, by self-play and from any records of them."""
-    bfloat16: bool = True
+    other_share: float = 0.25
+    """Of the time that learning takes, for those boards together."""
+    bfloat16: bool = False
     """Whether gradients are worked out at that precision, on a CPU that has instructions for it."""
     held_out: float = 0.05
     """The share of the records' games that is only ever tested on."""
@@ -73,6 +75,7 @@ class Stages:
         object.__setattr__(self, "other_sizes", tuple(sorted(sizes)))
         if sizes and not self.any_size:
             raise UsageError("other_sizes needs any_size=true")
+        check_float("other_share", self.other_share, 0.01, 0.9)
         check_bool("bfloat16", self.bfloat16)
         check_float("held_out", self.held_out, 0, 0.9)
         check_float("temperature", self.temperature, 0.01, 100)

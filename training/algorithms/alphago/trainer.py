@@ -79,7 +79,7 @@ class AlphaGoTrainer(Trainer):
             game, records, recipe.held_out, own_komi=design.any_size, other_games=others
         )
         by_size = {game.board_size: read.training, **read.others}
-        self._boards = boards_of([game, *others], design, by_size)
+        self._boards = boards_of([game, *others], design, by_size, recipe.other_share)
         self.sources = {"records": self._records.digest, **self._records.counts}
         self._replies = torch.nn.Linear(design.width, REPLIES, bias=False, device=device)
         torch.nn.init.zeros_(self._replies.weight)
