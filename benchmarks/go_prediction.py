@@ -7,7 +7,7 @@ import numpy as np
 from planzoo.envs import make_game
 from planzoo.planners import AlphaGo
 from planzoo.planners.networks.runtime import torch_threads
-from planzoo.planners.search.leaves.mixed_model import TurnedNetwork
+from planzoo.planners.search.leaves.turned_model import TurnedNetwork
 from planzoo.training.algorithms.alphago.games import samples_of
 from planzoo.training.algorithms.alphago.losses import figures_on
 from planzoo.training.algorithms.alphago.records import read_records

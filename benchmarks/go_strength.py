@@ -21,7 +21,7 @@ GNU_GO_COMMAND = (
     "--never-resign --level"
 )
 POLICY, SUPERVISED = "alphago:simulations=0", "alphago:simulations=0,reinforced=false"
-BEST = "alphago:seconds=0.5"
+BEST, BEST_ON_9X9 = "alphago:seconds=0.5", "alphazero:seconds=0.5"
 UCT, MCTS, BY_VALUE, ALPHAZERO = (
     f"{name}:seconds=0.1" for name in ("uct", "mcts", "alphago", "alphazero")
 )
@@ -32,8 +32,8 @@ ROWS = {
     "mcts": [("mcts:seconds=0.5", GNU_GO, 100)],
     "policy": [(POLICY, GNU_GO, 100)],
     "policy-weak": [(POLICY, WEAK_GNU_GO, 40)],
-    "best": [(BEST, GNU_GO, 100)],
-    "pachi": [(BEST, PACHI, 60)],
+    "best": [(BEST_ON_9X9, GNU_GO, 100)],
+    "pachi": [(BEST_ON_9X9, PACHI, 60)],
     # The folder is from `planzoo train alphazero go --start alphago --until 0 --out runs/start`.
     "gain": [("alphazero:seconds=0.05", "alphazero:seconds=0.05,checkpoint=runs/start", 200)],
     "openspiel": [(MCTS, OPENSPIEL, 60)],
@@ -47,7 +47,7 @@ ROWS = {
         *((each, POLICY, 30) for each in (BY_VALUE, BY_ROLLOUTS, MIXED, ALPHAZERO)),
         *((MIXED, each, 30) for each in (BY_VALUE, BY_ROLLOUTS)),
         (ALPHAZERO, BY_VALUE, 30),
-        (BEST, BY_VALUE, 20),
+        (BEST_ON_9X9, ALPHAZERO, 20),
         (BY_ROLLOUTS, f"{BY_ROLLOUTS},learned_rollouts=false", 30),
     ],
 }

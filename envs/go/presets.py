@@ -15,6 +15,7 @@ PRESETS = {
             "simulations": 32,
             "considered": 6,
             "sharpness": 0.4,
+            "exploration": 0.7,
             "rescale": "bounds",
             "decided": 0.95,
             "openings": 2,

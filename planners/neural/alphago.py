@@ -4,6 +4,7 @@ import dataclasses
 import threading
 from typing import Any, Protocol, cast, runtime_checkable
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ...envs import Game, Position, UsageError
@@ -12,7 +13,7 @@ from ...envs.core.errors import check_bool, check_float
 from ...envs.files.storage import PathLike
 from ..agent import Plan
 from ..search.batch import SearchSettings
-from ..search.ending import FEWEST_VISITS_TO_RESIGN, advised, is_hopeless, playing_on
+from ..search.ending import FEWEST_VISITS_TO_RESIGN, is_hopeless, playing_on
 from ..search.leaves.mixed_model import MixedModel
 from ..search.user_rules import RuleSetting
 from ..search.walk import valuation_of
@@ -112,15 +113,14 @@ class AlphaGo(AlphaZero):
             )
         return MixedModel(game, network if searches else alone, roller, mix)
 
+    def _draws(self) -> np.random.Generator:
+        return self.random
+
     def _think(self, position: Position, stop: threading.Event) -> Plan:
         if not self._settings.simulations:
             return self._by_policy(position, stop)
-        self._prepare(position)
-        # The advice is worked out first, so that the move's time includes it.
-        game, budget = position.game, self._budget(stop)
-        ending = cast(LearnsRollouts, game).ending(position.state)
+        plan, game = super()._think(position, stop), position.game
         valuation = valuation_of(game, game.traits.weight_vector())
-        plan = advised(game, self._plan(position, budget), position.player, ending, valuation)
         if self._resign and is_hopeless(plan, valuation, self._resign):
             plan = dataclasses.replace(plan, resigns=True)
         self._last = Searched(position, position.player, plan)

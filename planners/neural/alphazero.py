@@ -4,8 +4,11 @@ import threading
 from collections.abc import Sequence
 from typing import Any, cast
 
+import numpy as np
+
 from ...envs import Game, Position, UsageError
 from ...envs.bridges.python_files import python_object
+from ...envs.core.abilities import EndsByAgreement
 from ...envs.core.position import is_same_state
 from ..agent import Plan, in_turn
 from ..budget import Budget
@@ -14,9 +17,12 @@ from ..evaluators.arrays import ArrayEvaluator, FunctionNetwork
 from ..many import ManyPositions
 from ..networks.inputs import Reader
 from ..search.batch import BatchedSearch
+from ..search.ending import advised
 from ..search.leaves.at_once import model_class
 from ..search.leaves.rules_model import RulesModel, unfit_for_rules_search
-from .agent import NetworkAgent, follows
+from ..search.leaves.turned_model import TurnedModel
+from ..search.walk import valuation_of
+from .agent import NetworkAgent, Searched, follows
 
 _MOST_AT_ONCE, _MOST_NODES_AT_ONCE = 256, 50_000
 
@@ -59,14 +65,28 @@ class AlphaZero(NetworkAgent):
 
     def _think(self, position: Position, stop: threading.Event) -> Plan:
         self._prepare(position)
-        return self._plan(position, self._budget(stop))
+        game, budget = position.game, self._budget(stop)
+        if not (self._knows_go and self._settings.simulations):
+            return self._plan(position, budget)
+        # The advice is worked out first, so that the move's time includes it.
+        ending = cast(EndsByAgreement, game).ending(position.state)
+        valuation = valuation_of(game, game.traits.weight_vector())
+        plan = advised(game, self._plan(position, budget), position.player, ending, valuation)
+        self._last = Searched(position, position.player, plan)
+        return plan
+
+    @property
+    def _knows_go(self) -> bool:
+        """With a network over Go's features, PUCT turns the board and takes advice on passing."""
+        features = self.checkpoint.design.features if self.checkpoint else ""
+        return features == "go" and self._settings.root == "puct"
 
     @in_turn
     def act_in_all(self, many: ManyPositions) -> Sequence[int]:
         """The games' leaves go through the network together."""
         self.check(many.game)
         is_plain = type(self)._think is AlphaZero._think and self._moves_held(many.game) <= 1
-        if not is_plain or self._seconds is not None or self._settings.lanes > 1:
+        if not is_plain or self._knows_go or self._seconds is not None or self._settings.lanes > 1:
             return super().act_in_all(many)
         positions, actions = list(many.positions()), []
         room = min(max(_MOST_NODES_AT_ONCE // (self._settings.simulations + 1), 1), _MOST_AT_ONCE)
@@ -82,6 +102,8 @@ class AlphaZero(NetworkAgent):
 
     def _new_model(self, position: Position) -> RulesModel:
         game, evaluator = position.game, self.network
+        if self._knows_go:
+            return TurnedModel(game, self.network.for_game(game))
         if self.checkpoint is not None:
             return model_class(game).of_network(game, self.network.for_game(game))
         if not isinstance(evaluator, Evaluator):
@@ -101,7 +123,11 @@ class AlphaZero(NetworkAgent):
             # Gumbel's search shares out its visits from scratch, and draws are no moves to follow.
             reuses = self._settings.root == "puct" and model.names_outcomes
             self._search = self._new_search(model, reuses)
-        model.random = self.random
+        model.random = self._draws()
+
+    def _draws(self) -> np.random.Generator:
+        """Views come in a fixed order, so that a position always gets the same move."""
+        return np.random.default_rng(0) if self._knows_go else self.random
 
     def _plan(self, position: Position, budget: Budget) -> Plan:
         assert self._search is not None

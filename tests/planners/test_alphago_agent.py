@@ -11,7 +11,7 @@ from planzoo.envs.go.replay import Move, Replay, Setup
 from planzoo.planners import AlphaGo, UnsuitableGameError, make_agent
 from planzoo.planners.networks import read_checkpoint
 from planzoo.planners.networks.checkpoints import SHIPPED
-from planzoo.planners.search.leaves.mixed_model import TurnedNetwork
+from planzoo.planners.search.leaves.turned_model import TurnedNetwork
 from planzoo.planners.search.tree.storage import NODES, NONE, edges_of
 from planzoo.training.algorithms.alphago.losses import figures_on
 from planzoo.training.algorithms.alphago.records import read_records
@@ -86,6 +86,21 @@ def test_a_policy_alone_captures_dead_stones_where_a_pass_would_lose():
 
 def test_a_policy_alone_may_pass_in_a_game_that_is_settled_and_lost():
     assert eager_to_pass().act(walled(2, 0)) == 81
+
+
+@pytest.mark.parametrize("black_column", [2, 5])
+def test_alphazeros_puct_passes_in_a_settled_game(black_column):
+    assert make_agent("alphazero:simulations=64,root=puct").act(walled(black_column, 0)) == 81
+
+
+def test_alphazeros_puct_sees_every_view_of_the_root_and_draws_no_move():
+    def plan(vertices, simulations, seed=0):
+        agent = make_agent("alphazero:root=puct", simulations=simulations, seed=seed)
+        return agent.plan(play(vertices))
+
+    left, right = (plan(each, 0).policy[:81].reshape(9, 9) for each in ("C4 E6", "G4 E6"))
+    np.testing.assert_allclose(left, right[:, ::-1], atol=1e-5)
+    np.testing.assert_array_equal(*(plan("C4 E6", 60, seed).visits for seed in (1, 2)))
 
 
 def test_it_resigns_only_if_asked_to():

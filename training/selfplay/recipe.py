@@ -51,6 +51,8 @@ class Recipe:
     root: str = "gumbel"
     considered: int = 16
     sharpness: float = 0.5
+    exploration: float = 1.25
+    """PUCT's constant. The checkpoint keeps it for play, whichever search trained it."""
     rescale: str = "search"
     """The values that AlphaZero's search counts as -1 and 1, as for the agent."""
     softening: float = 1.0
@@ -116,6 +118,7 @@ class Recipe:
             root=self.root,
             considered=self.considered,
             sharpness=self.sharpness,
+            exploration=self.exploration,
             softening=self.softening,
             memory_mb=1e6,
         )

@@ -60,7 +60,8 @@ class ReplayTrainer(Trainer):
 
     @property
     def search(self) -> dict[str, Any]:
-        trained = {"sharpness": self.recipe.sharpness, "considered": self.recipe.considered}
+        names = ("sharpness", "considered", "exploration")
+        trained = {name: getattr(self.recipe, name) for name in names}
         return {"simulations": _PLAYING_SIMULATIONS} | trained
 
     @property

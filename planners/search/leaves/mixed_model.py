@@ -1,69 +1,29 @@
 """AlphaGo's model of a game: the rules, and leaves valued by a network and a rollout together."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ....envs import Game, Position
+from ....envs import Game
 from ....envs.core.randomness import draw_seed
-from ...evaluators.arrays import ArrayEvaluator, ArrayNetwork
-from ...networks.inputs import Arrays, Reader
 from ..tree.storage import Tree
 from ..waves import Leaves
 from .rollouts import WholeGames
-from .rules_model import RulesModel
+from .turned_model import TurnedModel
 
 
-class TurnedNetwork:
-    """Shows a network each batch turned another way, so that its errors don't all lean alike."""
-
-    def __init__(self, game: Game, network: ArrayNetwork, random: np.random.Generator) -> None:
-        self.network, self.random = network, random
-        self.averages = False
-        """Whether to take the mean over every symmetry instead."""
-        self._symmetries = game.symmetries()
-
-    def evaluate(
-        self, observations: Arrays, masks: NDArray[Any]
-    ) -> tuple[NDArray[Any], NDArray[Any]]:
-        turns, (seen,), count = self._symmetries, observations, len(masks)
-        if not self.averages:
-            turns = [turns[self.random.integers(len(turns))]]
-        turned = np.concatenate([seen.reshape(count, -1).take(each.cells, 1) for each in turns])
-        legal = np.concatenate([masks.take(each.actions, 1) for each in turns])
-        priors, values = self.network.evaluate([turned.reshape(-1, *seen.shape[1:])], legal)
-        policies = np.zeros(masks.shape, np.float32)
-        for turn, rows in zip(turns, priors.reshape(len(turns), count, -1), strict=True):
-            policies[:, turn.actions] += rows
-        return policies / len(turns), values.reshape(len(turns), count).mean(axis=0)
-
-
-class MixedModel(RulesModel):
+class MixedModel(TurnedModel):
     """For one root of a game without chance. `roller` has the same rules, and the rollouts'
     policy; `mix` is their share of a value."""
 
     def __init__(self, game: Game, network: Any, roller: Game, mix: float) -> None:
-        design = network.design
-        self._network = TurnedNetwork(game, network, np.random.default_rng(0))
-        reader = Reader(game.traits.observation_space, like=design.parts)
-        super().__init__(
-            game, ArrayEvaluator(self._network, reader), design.weights, design.discount
-        )
+        super().__init__(game, network)
         self._roller, self._mix = roller, mix
 
     def attach(self, tree: Tree, leaves: Leaves) -> None:
         super().attach(tree, leaves)
         if self._mix:
             self._rollouts = WholeGames(self._roller, True, tree)
-
-    def describe_roots(self, roots: Sequence[Position]) -> None:
-        self._network.random, self._network.averages = self.random, True
-        try:
-            super().describe_roots(roots)
-        finally:
-            self._network.averages = False
 
     def describe(self, count: int) -> None:
         super().describe(count)
