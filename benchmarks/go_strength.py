@@ -32,7 +32,7 @@ ROWS = {
     "mcts": [("mcts:seconds=0.5", GNU_GO, 100)],
     "policy": [(POLICY, GNU_GO, 100)],
     "policy-weak": [(POLICY, WEAK_GNU_GO, 40)],
-    "best": [(BEST_ON_9X9, GNU_GO, 100)],
+    "best": [(BEST_ON_9X9, GNU_GO, 60)],
     "pachi": [(BEST_ON_9X9, PACHI, 60)],
     # The folder is from `planzoo train alphazero go --start alphago --until 0 --out runs/start`.
     "gain": [("alphazero:seconds=0.05", "alphazero:seconds=0.05,checkpoint=runs/start", 200)],
@@ -44,11 +44,12 @@ ROWS = {
         (POLICY, UCT, 20),
         (POLICY, SUPERVISED, 400),
         (POLICY, MCTS, 40),
-        *((each, POLICY, 30) for each in (BY_VALUE, BY_ROLLOUTS, MIXED, ALPHAZERO)),
-        *((MIXED, each, 30) for each in (BY_VALUE, BY_ROLLOUTS)),
-        (ALPHAZERO, BY_VALUE, 30),
+        *((each, POLICY, 30) for each in (BY_VALUE, BY_ROLLOUTS)),
+        (BY_ROLLOUTS, BY_VALUE, 30),
+        (ALPHAZERO, BY_VALUE, 40),
         (BEST_ON_9X9, ALPHAZERO, 20),
-        (BY_ROLLOUTS, f"{BY_ROLLOUTS},learned_rollouts=false", 30),
+        (MIXED, BY_VALUE, 150),
+        (BY_ROLLOUTS, f"{BY_ROLLOUTS},learned_rollouts=false", 150),
     ],
 }
 # A game on a larger board takes minutes, so fewer are played.
@@ -134,13 +135,15 @@ class Players(dict):
 def play(pair, number, players, size, log):
     game = "go:max_moves=162" if OPENSPIEL in pair else f"go:board_size={size}"  # OpenSpiel's limit
     agents = [players.for_game(name, number) for name in pair]
-    result = Match(game, agents, games=1, first_game=number, openings=2).play()
+    match = Match(game, agents, games=1, first_game=number, openings=2)
+    result = match.play()
     (played,) = result.results
     entry = {
         "players": pair,
         "number": number,
         "outcome": played.outcomes[played.fixture.seating.index(0)],
         "fingerprint": played.fingerprint,
+        "history": match.first_record.history,
         "seconds": [result.tally(agent).seconds_per_move for agent in (0, 1)],
     }
     log.parent.mkdir(parents=True, exist_ok=True)
