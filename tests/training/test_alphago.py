@@ -8,13 +8,11 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from tiny_alphago import GAME, TINY, first_losses
 
-from planzoo.arena.workers.pool import as_pool
 from planzoo.cli import main
 from planzoo.envs import Position, UsageError, make_game
 from planzoo.envs.go import features
-from planzoo.envs.go.replay import Move
-from planzoo.envs.go.sgf import SgfGame
 from planzoo.planners import make_agent
 from planzoo.planners.networks import read_checkpoint
 from planzoo.planners.networks.factories import new_network
@@ -29,38 +27,7 @@ from planzoo.training.algorithms.alphago.policy_games import (
 from planzoo.training.algorithms.alphago.records import read_records
 from planzoo.training.algorithms.alphago.stages import STAGES, Stages
 from planzoo.training.algorithms.alphago.targets import lambda_returns
-from planzoo.training.playing.episodes import PLAYING
 from planzoo.training.playing.symmetries import Symmetries
-
-GAME = "go:board_size=5,komi=0.5"
-BRIEF = {"steps": 2, "batch": 8, "games": 4, "width": 8, "blocks": 1, "trials": 2}
-TINY = BRIEF | {
-    "policy_iterations": 2,
-    "rollout_iterations": 2,
-    "reinforcement_iterations": 3,
-    "value_iterations": 2,
-    "held_out": 0.2,
-}
-
-
-@pytest.fixture(scope="module")
-def records(tmp_path_factory):
-    """Games of `mcts` against itself."""
-    agent, texts = make_agent("mcts:simulations=150", seed=0), []
-    for _ in range(120):
-        position = Position(make_game(GAME))
-        while not position.is_over:
-            position = position.after([agent.act(position)])
-        moves = tuple(Move(index % 2, action) for index, action in enumerate(position.history))
-        texts.append(SgfGame(board_size=5, komi=0.5, steps=moves).encode())
-    file = tmp_path_factory.mktemp("records") / "games.sgf"
-    file.write_bytes(b"".join(texts))
-    return file
-
-
-@pytest.fixture(scope="module")
-def tiny(records, tmp_path_factory):
-    return train("alphago", GAME, tmp_path_factory.mktemp("run"), records=records, **TINY)
 
 
 def test_each_stage_learns_its_part(records, tmp_path):
@@ -154,89 +121,6 @@ def test_a_stage_can_be_left_out_and_the_last_goes_on():
     )
     moments = [("policy", 0), ("policy", 1), ("reinforcement", 0), ("reinforcement", 1)]
     assert [stages.at(iteration) for iteration in range(4)] == moments
-
-
-def _carrying_on(tiny, folder, **settings):
-    """Its trainer, after one iteration in which several games end."""
-    brief = {"games": 3, "moves": 120, "steps": 1, "batch": 8, "simulations": 4, "trials": 0}
-    run = Run("alphazero", GAME, folder, start=tiny.folder, **brief | settings)
-    run.train(until=1)
-    return run.trainer
-
-
-def test_alphazero_goes_on_learning_who_owns_each_point_at_the_end(tiny, tmp_path):
-    trainer = _carrying_on(tiny, tmp_path)
-    replay, game, random = trainer.replay, make_game(GAME), np.random.default_rng(0)
-    rows = np.arange(1, replay.end, replay.games)
-    episodes = np.split(rows, np.flatnonzero(replay.moves(rows)["status"] != PLAYING) + 1)
-    assert len(episodes) > 1
-    for episode in filter(len, episodes):
-        moves, turns = replay.moves(episode), trainer.learner.symmetries.draw(len(episode), random)
-        areas, is_known = trainer.learner._final_areas(replay, episode, turns)
-        if moves["status"][-1] == PLAYING:
-            assert not is_known.any()
-            continue
-        owners = game.owners(Position(game).after(moves["action"][:-1].tolist()).state).ravel()
-        movers = moves["player"][:, np.newaxis]
-        wanted = np.pad((owners == movers) * 1 - (owners == 1 - movers), ((0, 0), (0, 1)))
-        assert is_known.all()
-        assert (
-            areas.tolist() == trainer.learner.symmetries.by_action(wanted, turns)[:, :-1].tolist()
-        )
-    assert trainer.learner.losses(trainer.network, replay, rows[:4], random).terms["area"].all()
-
-
-def test_where_a_game_is_decided_the_network_plays_alone(tiny, tmp_path):
-    replay = _carrying_on(tiny, tmp_path, decided=0.05, wander=0).replay
-    rows = np.arange(replay.end)
-    moves = replay.moves(rows)
-    rows = rows[(moves["status"] == PLAYING) & ~moves["is_random"]]
-    priors, values = tiny.network().evaluate(replay.observations(rows, 1), replay.masks(rows))
-    is_own = np.isclose(replay.policies(rows), priors, atol=1e-5).all(axis=1)
-    is_sure, has_choice = np.abs(values) > 0.051, replay.masks(rows).sum(axis=1) > 1
-    assert 0 < is_sure.sum() < len(rows)
-    assert is_own[is_sure].all()
-    assert not is_own[(np.abs(values) < 0.049) & has_choice].any()
-    assert (replay.moves(rows)["action"] == replay.policies(rows).argmax(axis=1))[is_sure].all()
-
-
-def test_alphazero_carries_on_from_its_weights(tiny, tmp_path):
-    brief = {"games": 4, "moves": 5, "steps": 2, "batch": 8, "simulations": 4, "trials": 0}
-    position = Position(make_game(GAME)).after([12, 7])
-    seen = [position.observation[np.newaxis]], position.action_mask[np.newaxis]
-    begun = train("alphazero", GAME, tmp_path, start=tiny.folder, until=0, **brief)
-    np.testing.assert_equal(begun.network().evaluate(*seen), tiny.network().evaluate(*seen))
-    further = train("alphazero", GAME, tmp_path, until=1)
-    assert further.files != begun.files
-    assert further.run["sources"] == {"start": tiny.files["weights"]}
-    assert make_agent("alphazero", checkpoint=tmp_path).plan(position).simulations == 50
-    with pytest.raises(UsageError, match="have width=8; leave that"):
-        Run("alphazero:width=16", GAME, tmp_path / "wider", start=tiny.folder)
-    with pytest.raises(UsageError, match="can't start from those weights"):
-        Run("alphazero", "tictactoe", tmp_path / "other", start=tiny.folder)
-
-
-def test_it_carries_on_from_its_own_weights(tiny, records, tmp_path):
-    brief = {name: each for name, each in TINY.items() if name not in ("width", "blocks")}
-    begun = train("alphago", GAME, tmp_path, records=records, start=tiny.folder, until=0, **brief)
-    np.testing.assert_equal(begun.network().arrays(), tiny.network().arrays())
-    further = train("alphago", GAME, tmp_path, records=records, until=1)
-    assert further.files != begun.files
-    assert further.run["sources"] == tiny.run["sources"] | {"start": tiny.files["weights"]}
-
-
-def test_a_deeper_network_starts_by_playing_as_the_shallower_did(tiny, records, tmp_path):
-    given = TINY | {"records": records, "start": tiny.folder}
-    deeper = train("alphago", GAME, tmp_path / "deeper", until=0, **given | {"blocks": 5})
-    position = Position(make_game(GAME)).after([12, 7, 6])
-    seen = [position.observation[np.newaxis]], position.action_mask[np.newaxis]
-    before, after = (each.network().evaluate(*seen) for each in (tiny, deeper))
-    assert deeper.design.blocks == 5
-    np.testing.assert_allclose(np.append(*after), np.append(*before), atol=1e-5)
-    trained = train("alphago", GAME, tmp_path / "deeper", records=records, until=1).network()
-    assert trained.encoder.tower.stretches[0][0].second.weight.any()
-    with pytest.raises(UsageError, match="have blocks=1; give that many or more"):
-        Run("alphago", GAME, tmp_path / "shallower", **given | {"blocks": 0})
 
 
 def test_gradients_in_bfloat16_point_the_same_way(tiny):
@@ -363,47 +247,9 @@ def test_a_sample_has_the_two_moves_that_follow_it_in_its_own_game():
     assert turned.replies[0].tolist() != [4, 5]
 
 
-def test_self_play_by_muon_resumes_bit_for_bit(tiny, tmp_path):
-    brief = {"games": 4, "moves": 5, "steps": 2, "batch": 8, "simulations": 4, "trials": 0}
-    brief |= {"muon": True, "start": tiny.folder}
-    unbroken = train("alphazero", GAME, tmp_path / "unbroken", until=2, **brief)
-    train("alphazero", GAME, tmp_path / "resumed", until=1, **brief)
-    assert train("alphazero", GAME, tmp_path / "resumed", until=2).files == unbroken.files
-    assert any(name.startswith("muon.") for name in unbroken.tensors("state"))
-
-
-def test_on_the_games_own_scale_small_differences_of_value_move_the_policy_less(tiny, tmp_path):
-    def distance_from_priors(rescale):
-        replay = _carrying_on(tiny, tmp_path / rescale, moves=10, rescale=rescale).replay
-        rows = np.arange(replay.end)
-        priors, _ = tiny.network().evaluate(replay.observations(rows, 1), replay.masks(rows))
-        return np.abs(replay.policies(rows) - priors).sum()
-
-    assert 0 < distance_from_priors("bounds") < distance_from_priors("search")
-
-
-def test_value_weight_scales_the_losses_of_the_value_and_the_areas_alone(tiny, tmp_path):
-    brief = {"games": 3, "moves": 120, "steps": 1, "batch": 8, "simulations": 4, "trials": 0}
-    usual, tripled = (
-        _first_losses(
-            Run(
-                "alphazero",
-                GAME,
-                tmp_path / str(each),
-                start=tiny.folder,
-                value_weight=each,
-                **brief,
-            )
-        )
-        for each in (1, 3)
-    )
-    assert usual["value"] > 0 < usual["area"]
-    assert tripled == pytest.approx(usual | {name: 3 * usual[name] for name in ("value", "area")})
-
-
 def test_area_weight_scales_the_areas_loss_alone(records, tmp_path):
     usual, halved = (
-        _first_losses(
+        first_losses(
             Run(
                 "alphago",
                 GAME,
@@ -417,12 +263,6 @@ def test_area_weight_scales_the_areas_loss_alone(records, tmp_path):
     )
     assert usual["area"] > 0
     assert halved == pytest.approx(usual | {"area": usual["area"] / 2})
-
-
-def _first_losses(run):
-    with as_pool(1).open(run.trainer.job("cpu", 1)) as workers:
-        figures = run.trainer.iterate(workers, 1)
-    return {name[5:]: each for name, each in figures.items() if name.startswith("loss/")}
 
 
 def test_carrying_on_at_go_has_the_recipe_of_the_shipped_weights(tmp_path):

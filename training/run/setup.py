@@ -87,6 +87,8 @@ def _alphago_trainer(request: Request) -> Trainer:
     design = saved.design if saved else None
     if start is not None and saved is None:
         design = _deepened(start.design.for_game(environment), stages.blocks)
+    if design is None and not stages.policy_iterations:
+        raise UsageError("policy_iterations must be 1 or more, unless --start gives a policy")
     trainer = AlphaGoTrainer(
         environment, stages, design, request.records, request.seed, request.device
     )

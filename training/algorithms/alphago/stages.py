@@ -10,6 +10,7 @@ from ....planners.networks import Design
 from ....planners.networks.inputs import Reader
 
 POLICY, ROLLOUT, REINFORCEMENT, VALUE = STAGES = ("policy", "rollout", "reinforcement", "value")
+USUAL_RECORD_SHARE = 0.375
 
 
 class Moment(NamedTuple):
@@ -20,7 +21,7 @@ class Moment(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Stages:
-    """The last stage that has any iterations can go on past them."""
+    """A stage with no iterations is left out. The last that has any can go on past them."""
 
     policy_iterations: int = 100
     rollout_iterations: int = 12
@@ -42,6 +43,8 @@ class Stages:
     """Of the policy in self-play."""
     reward_weight: float = 4.0
     """Of the policy gradient, beside the records' moves, which keep the policy from drifting."""
+    record_share: float = USUAL_RECORD_SHARE
+    """Of a batch in the last two stages, for the records' positions. Self-play's fill the rest."""
     trace: float = 0.9
     """Lambda: value targets weigh what happens n moves later by this to the power n."""
     width: int = 32
@@ -61,7 +64,9 @@ class Stages:
 
     def __post_init__(self) -> None:
         for name in STAGES:
-            check_int(f"{name}_iterations", self.length_of(name), int(name == POLICY), 10**8)
+            check_int(f"{name}_iterations", self.length_of(name), 0, 10**8)
+        if not self.iterations:
+            raise UsageError("every stage has 0 iterations; give one of them some")
         check_int("steps", self.steps, 1, 2**16)
         check_int("batch", self.batch, 4, 2**16)
         check_int("games", self.games, 2, 2**16)
@@ -76,6 +81,7 @@ class Stages:
         if sizes and not self.any_size:
             raise UsageError("other_sizes needs any_size=true")
         check_float("other_share", self.other_share, 0.01, 0.9)
+        check_float("record_share", self.record_share, 0.01, 0.99)
         check_bool("bfloat16", self.bfloat16)
         check_float("held_out", self.held_out, 0, 0.9)
         check_float("temperature", self.temperature, 0.01, 100)

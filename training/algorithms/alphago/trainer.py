@@ -34,7 +34,7 @@ from .boards import Board, boards_of, draw_board, resized
 from .games import REPLIES, Samples, samples_of
 from .policy_games import GamesTask, PolicyGames
 from .records import read_records
-from .stages import POLICY, REINFORCEMENT, ROLLOUT, VALUE, Stages
+from .stages import POLICY, REINFORCEMENT, ROLLOUT, USUAL_RECORD_SHARE, VALUE, Stages
 from .targets import Targets, targets_of
 
 _START, _PLAY, _LEARN = range(3)
@@ -83,8 +83,8 @@ class AlphaGoTrainer(Trainer):
         self.sources = {"records": self._records.digest, **self._records.counts}
         self._replies = torch.nn.Linear(design.width, REPLIES, bias=False, device=device)
         torch.nn.init.zeros_(self._replies.weight)
-        self._moves, self._descent = 0, self._new_descent(POLICY)
-        self._rivals: list[Tensors] = []  # earlier selves, the supervised policy first
+        self._moves, self._descent = 0, self._new_descent(recipe.at(0).stage)
+        self._rivals: list[Tensors] = []  # earlier selves, the oldest first
 
     @property
     def moves(self) -> int:
@@ -147,8 +147,8 @@ class AlphaGoTrainer(Trainer):
         figures = {} if held_out is None else losses.figures_on(self.network, self._game, held_out)
         is_changing = recipe.at(max(self.iteration - 1, 0)).stage == REINFORCEMENT
         if is_changing and recipe.trials and not stop.is_set():
-            ours = self.network.reinforced.arrays()
-            how = recipe.trials, recipe.temperature, ours, self._rivals[0]
+            ours, rival = self.network.reinforced.arrays(), self.network.supervised.arrays()
+            how = recipe.trials, recipe.temperature, ours, rival
             task = GamesTask(0, self._game, 0, *how)
             _, games = self.job(str(self.network.device), 1)(task)
             results = [each.played.result * (-1) ** index for index, each in enumerate(games)]
@@ -237,7 +237,7 @@ class AlphaGoTrainer(Trainer):
     ) -> Loss:
         """Values come from self-play. The policy goes on learning the records' moves."""
         recipe, targets = self.recipe, by_size[board.game.board_size]
-        count = batch * 5 // 8 if board.records else batch
+        count = max(int(batch * (1 - recipe.record_share)), 1) if board.records else batch
         rows = random.choice(len(targets.odds), count, p=targets.odds)
         samples = samples_of(board.game, targets.games, rows)
         samples = samples._replace(results=targets.returns[rows])
@@ -246,8 +246,7 @@ class AlphaGoTrainer(Trainer):
             samples = Samples._make(np.concatenate(cast(Any, pair)) for pair in both)
         samples = losses.turned(samples, board.symmetries, random)
         errors = losses.errors_of(student.for_game(board.game), samples, recipe.temperature)
-        terms = {"policy": errors.move[count:].mean()} if board.records else {}
-        terms |= {
+        terms = {
             "value": _PLAYED_VALUE_WEIGHT * errors.value[:count].mean(),
             "area": _PLAYED_VALUE_WEIGHT * recipe.area_weight * errors.area[:count].mean(),
             "eyes": losses.eye_loss(student, samples, errors.logs[:count]),
@@ -255,6 +254,11 @@ class AlphaGoTrainer(Trainer):
         if student is not self.network:
             gains = student.tensor(targets.advantages[rows]) * errors.tempered_move[:count]
             terms["reward"] = recipe.reward_weight * gains.mean()
+        # A position weighs the same whatever the share, or a few of one kind would drown the rest.
+        played = (1 - recipe.record_share) / (1 - USUAL_RECORD_SHARE)
+        terms = {name: played * term for name, term in terms.items()}
+        if board.records:
+            terms["policy"] = recipe.record_share / USUAL_RECORD_SHARE * errors.move[count:].mean()
         return Loss(terms, [samples.observations], errors.heads)
 
     def _play(
