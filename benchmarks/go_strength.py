@@ -30,7 +30,7 @@ MIXED, BY_ROLLOUTS = f"{BY_VALUE},mix=0.5", f"{BY_VALUE},mix=1"
 # Each row is pairs of players, with their number of games.
 ROWS = {
     "mcts": [("mcts:seconds=0.5", GNU_GO, 100)],
-    "policy": [(POLICY, GNU_GO, 100)],
+    "policy": [(POLICY, GNU_GO, 60)],
     "policy-weak": [(POLICY, WEAK_GNU_GO, 40)],
     "best": [(BEST_ON_9X9, GNU_GO, 60)],
     "pachi": [(BEST_ON_9X9, PACHI, 60)],
