@@ -25,6 +25,7 @@ _FIGURES = {
     "return": "mean return {:+.3f}",
     "accuracy": "held-out moves predicted {:.1%}",
     "rollout_accuracy": "by the rollout policy {:.1%}",
+    "reinforced_accuracy": "by the reinforced policy {:.1%}",
     "value_error": "value error {:.3f}",
     "score": "score {:.0%}",
 }

@@ -46,6 +46,7 @@ def test_each_stage_learns_its_part(records, tmp_path):
     assert at[2]["accuracy"] > 0.2
     assert at[2]["rollout_accuracy"] < 0.2 < at[3]["rollout_accuracy"]
     assert at[7]["score"] > 0.55
+    assert at[3]["accuracy"] == at[7]["accuracy"] != at[7]["reinforced_accuracy"] > 0.15
     assert at[9]["value_error"] < 0.8 * at[0]["value_error"]
     assert Image.open(tmp_path / "curve.png").height > 900
 

@@ -101,10 +101,8 @@ def rollout_loss(network: AlphaGoNetwork, game: Go, games: Games, rows: Rows) ->
 
 def figures_on(network: AlphaGoNetwork, game: Go, games: Games) -> dict[str, float]:
     """The shares of moves that each policy ranks first, passes included, and the value's error."""
-    stride = -(-len(games.actions) // _MOST_TESTED)
-    tested = np.arange(0, len(games.actions), stride)
     found: list[NDArray[Any]] = []
-    for rows in np.array_split(tested, -(-len(tested) // _TEST_BATCH)):
+    for rows in _tested_rows(games):
         samples = samples_of(game, games, rows)
         policies, values = evaluate(network, samples.observations, samples.masks, samples.komi)
         with torch.no_grad():
@@ -116,3 +114,18 @@ def figures_on(network: AlphaGoNetwork, game: Go, games: Games) -> dict[str, flo
         found.append(np.array([*hits, (values - samples.results) ** 2]))
     means = np.concatenate(found, axis=1).mean(axis=1).tolist()
     return dict(zip(("accuracy", "rollout_accuracy", "value_error"), means, strict=True))
+
+
+def accuracy_on(policy: PolicyValueNetwork, game: Go, games: Games) -> float:
+    hits = []
+    for rows in _tested_rows(games):
+        samples = samples_of(game, games, rows)
+        priors, _ = evaluate(policy, samples.observations, samples.masks, samples.komi)
+        hits.append(priors.argmax(axis=1) == samples.actions)
+    return float(np.concatenate(hits).mean())
+
+
+def _tested_rows(games: Games) -> list[Rows]:
+    """An even sample of the moves, in batches."""
+    tested = np.arange(0, len(games.actions), -(-len(games.actions) // _MOST_TESTED))
+    return np.array_split(tested, -(-len(tested) // _TEST_BATCH))

@@ -99,10 +99,13 @@ class AlphaGoTrainer(Trainer):
         curves = {
             "accuracy": "held-out moves that the search's prior predicts",
             "rollout_accuracy": "held-out moves that the rollout policy predicts",
+            "reinforced_accuracy": "held-out moves that the reinforced policy predicts",
             "score": "reinforced policy's score against the supervised",
             "value_error": "value's squared error on held-out games",
         }
-        if not self.recipe.trials:
+        if not self.recipe.reinforcement_iterations:
+            del curves["reinforced_accuracy"]
+        if not (self.recipe.reinforcement_iterations and self.recipe.trials):
             del curves["score"]
         return curves
 
@@ -146,6 +149,9 @@ class AlphaGoTrainer(Trainer):
         held_out, recipe = self._records.held_out, self.recipe
         figures = {} if held_out is None else losses.figures_on(self.network, self._game, held_out)
         is_changing = recipe.at(max(self.iteration - 1, 0)).stage == REINFORCEMENT
+        if is_changing and held_out is not None:
+            policy = self.network.reinforced
+            figures["reinforced_accuracy"] = losses.accuracy_on(policy, self._game, held_out)
         if is_changing and recipe.trials and not stop.is_set():
             ours, rival = self.network.reinforced.arrays(), self.network.supervised.arrays()
             how = recipe.trials, recipe.temperature, ours, rival
