@@ -25,6 +25,7 @@ BEST, BEST_ON_9X9 = "alphago:seconds=0.5", "alphazero:seconds=0.5"
 UCT, MCTS, BY_VALUE, ALPHAZERO = (
     f"{name}:seconds=0.1" for name in ("uct", "mcts", "alphago", "alphazero")
 )
+QUICK = "alphazero:seconds=0.05"
 MIXED, BY_ROLLOUTS = f"{BY_VALUE},mix=0.5", f"{BY_VALUE},mix=1"
 
 # Each row is pairs of players, with their number of games.
@@ -34,8 +35,8 @@ ROWS = {
     "policy-weak": [(POLICY, WEAK_GNU_GO, 40)],
     "best": [(BEST_ON_9X9, GNU_GO, 60)],
     "pachi": [(BEST_ON_9X9, PACHI, 60)],
-    # The folder is from `planzoo train alphazero go --start alphago --until 0 --out runs/start`.
-    "gain": [("alphazero:seconds=0.05", "alphazero:seconds=0.05,checkpoint=runs/start", 200)],
+    # Both folders are from `planzoo train alphazero go --start alphago`; the second with --until 0.
+    "gain": [(f"{QUICK},checkpoint=runs/az", f"{QUICK},checkpoint=runs/start", 200)],
     "openspiel": [(MCTS, OPENSPIEL, 60)],
     "ladder": [
         ("uct:simulations=100", "random", 40),

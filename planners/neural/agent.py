@@ -38,6 +38,7 @@ from ..search_node import SearchNode, check_tree_size
 # PUCT's leaves can go through the network in batches.
 _MOST_FOR_GUMBEL = 200
 _PUCT_LANES = 8
+_ONLY_FOR_PUCT = ("exploration", "choose_by", "selection", "try_all")
 _USUAL = Variation()
 
 
@@ -62,6 +63,7 @@ class NetworkAgent(Agent):
         rescale: The values that count as -1 and 1: the extremes of the `search`, those among
             `siblings`, or the game's `bounds`.
         exploration, lanes: PUCT's constant, and its leaves in one batch.
+        choose_by: PUCT plays the move with the most `visits`, or the best value's `lower_bound`.
         considered: The most moves that Gumbel's sequential halving starts with.
         sharpness: How far values move Gumbel's policy from the prior.
         temperature: Above 0, the move is drawn from the search's policy.
@@ -83,6 +85,7 @@ class NetworkAgent(Agent):
         backup: RuleSetting | None = None,
         rescale: str | None = None,
         exploration: float | None = None,
+        choose_by: str | None = None,
         considered: int | None = None,
         sharpness: float | None = None,
         lanes: int | None = None,
@@ -99,7 +102,7 @@ class NetworkAgent(Agent):
             if root == "gumbel":
                 raise UsageError("root=gumbel shares out its simulations ahead, so give a number")
             given["simulations"] = MOST_SIMULATIONS
-        for_puct = [name for name in ("exploration", "selection", "try_all") if name in given]
+        for_puct = [name for name in _ONLY_FOR_PUCT if name in given]
         if root == "gumbel" and for_puct:
             raise UsageError(f"Gumbel's search has no {for_puct[0]}, so that needs root=puct")
         self._wants_puct = bool(for_puct) or lanes is not None
@@ -270,10 +273,13 @@ class NetworkAgent(Agent):
                 f"{self.name}'s; play {checkpoint.algorithm}:checkpoint={checkpoint.folder}"
             )
         SearchSettings.of(checkpoint)  # so that a fault there isn't blamed on the user's settings
-        self._settings = self._settings_with(checkpoint.search)
+        self._settings = self._settings_with(self._search_of(checkpoint))
         self.network = checkpoint.network(self._device, network)
         self.checkpoint, self._search, self._for_many = checkpoint, None, None
         self._held = self._last = None
+
+    def _search_of(self, checkpoint: Checkpoint) -> dict[str, Any]:
+        return checkpoint.search
 
     def _settings_with(self, trained: dict[str, Any]) -> SearchSettings:
         settings = trained | self._given

@@ -12,6 +12,7 @@ from ...envs.core.abilities import EndsByAgreement
 from ...envs.core.errors import check_bool, check_float
 from ...envs.files.storage import PathLike
 from ..agent import Plan
+from ..networks import Checkpoint
 from ..search.batch import SearchSettings
 from ..search.ending import FEWEST_VISITS_TO_RESIGN, is_hopeless, playing_on
 from ..search.leaves.mixed_model import MixedModel
@@ -59,6 +60,7 @@ class AlphaGo(AlphaZero):
         backup: RuleSetting | None = None,
         rescale: str | None = None,
         exploration: float | None = None,
+        choose_by: str | None = None,
         lanes: int | None = None,
         temperature: float = 0,
         resign: float = 0,
@@ -79,6 +81,7 @@ class AlphaGo(AlphaZero):
             backup=backup,
             rescale=rescale,
             exploration=exploration,
+            choose_by=choose_by,
             lanes=lanes,
             temperature=temperature,
             memory_mb=memory_mb,
@@ -96,6 +99,9 @@ class AlphaGo(AlphaZero):
     def _unfit(self, game: Game) -> str | None:
         is_fit = isinstance(game, LearnsRollouts)
         return None if is_fit else "it plays only Go; alphazero learns other games"
+
+    def _search_of(self, checkpoint: Checkpoint) -> dict[str, Any]:
+        return checkpoint.search
 
     def _settings_with(self, trained: dict[str, Any]) -> SearchSettings:
         settings = SearchSettings(**_SEARCH | trained | self._given)

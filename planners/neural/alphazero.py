@@ -15,6 +15,7 @@ from ..budget import Budget
 from ..evaluators import Evaluator, NetworkEvaluator
 from ..evaluators.arrays import ArrayEvaluator, FunctionNetwork
 from ..many import ManyPositions
+from ..networks import Checkpoint
 from ..networks.inputs import Reader
 from ..search.batch import BatchedSearch
 from ..search.ending import advised
@@ -25,6 +26,8 @@ from ..search.walk import valuation_of
 from .agent import NetworkAgent, Searched, follows
 
 _MOST_AT_ONCE, _MOST_NODES_AT_ONCE = 256, 50_000
+# Short searches teach a prior that is too sure of itself for a long one.
+_GO_SOFTENING = 1.2
 
 
 class AlphaZero(NetworkAgent):
@@ -75,6 +78,10 @@ class AlphaZero(NetworkAgent):
         self._last = Searched(position, position.player, plan)
         return plan
 
+    def _search_of(self, checkpoint: Checkpoint) -> dict[str, Any]:
+        usual = {"choose_by": "lower_bound"} if checkpoint.design.features == "go" else {}
+        return usual | checkpoint.search
+
     @property
     def _knows_go(self) -> bool:
         """With a network over Go's features, PUCT turns the board and takes advice on passing."""
@@ -103,7 +110,8 @@ class AlphaZero(NetworkAgent):
     def _new_model(self, position: Position) -> RulesModel:
         game, evaluator = position.game, self.network
         if self._knows_go:
-            return TurnedModel(game, self.network.for_game(game))
+            softening = _GO_SOFTENING if self._settings.simulations else 1.0
+            return TurnedModel(game, self.network.for_game(game), softening)
         if self.checkpoint is not None:
             return model_class(game).of_network(game, self.network.for_game(game))
         if not isinstance(evaluator, Evaluator):

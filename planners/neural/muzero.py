@@ -49,6 +49,7 @@ class MuZero(NetworkAgent):
         backup: RuleSetting | None = None,
         rescale: str | None = None,
         exploration: float | None = None,
+        choose_by: str | None = None,
         considered: int | None = None,
         sharpness: float | None = None,
         lanes: int | None = None,

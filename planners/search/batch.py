@@ -21,6 +21,7 @@ from .backup.path import Backup
 from .backup.values import best_child
 from .findings import Findings, Report, new_findings, reporter
 from .leaves.model import Model
+from .lower_bound import best_by_lower_bound
 from .selection.by_rule import ByRule
 from .selection.chance import most_owed_outcome
 from .selection.gumbel import Gumbel, Halving
@@ -53,6 +54,8 @@ class SearchSettings:
     softening: float = 1.0
     """When exploring, the temperature of the root's priors. It keeps a policy from collapsing."""
     exploration: float = 1.25
+    choose_by: str = "visits"
+    """How PUCT picks its move. Gumbel's search has its own way."""
     lanes: int = 1
     memory_mb: float = 750
 
@@ -63,6 +66,7 @@ class SearchSettings:
         check_float("sharpness", self.sharpness, 0, 1000)
         check_float("softening", self.softening, 1, 100)
         check_float("exploration", self.exploration, 0, 1000)
+        check_choice("choose_by", self.choose_by, ("visits", "lower_bound"))
         check_float("memory_mb", self.memory_mb, 0.001, 1e6)
         if check_int("lanes", self.lanes, 1, 1024) > 1 and self.root == "gumbel":
             raise UsageError("Gumbel's search takes one leaf at a time; lanes needs root=puct")
@@ -145,6 +149,7 @@ class BatchedSearch:
         valuation = Valuation(np.array(model.weights, float), float(model.discount), *model.bounds)
         if variation.rescale == "bounds" and not np.isfinite(model.bounds).all():
             raise UsageError("rescale=bounds needs a game with bounds on the return")
+        self._by_lower_bound = (settings.root, settings.choose_by) == ("puct", "lower_bound")
         self.walk = new_walk(self.tree, valuation, model.shape, model.choices, DEEPEST, deepest)
         self._leaves = waves.new_leaves(
             capacity * settings.lanes, model.choices, model.shape, deepest
@@ -219,7 +224,12 @@ class BatchedSearch:
         except NotANumberError as error:
             raise self._selection.failure() or self._backup.failure() or error from None
         self._report(count)
-        return Findings(*(column[:count].copy() for column in self._findings))
+        found = Findings(*(column[:count].copy() for column in self._findings))
+        if self._by_lower_bound and found.visits.any():
+            found.actions[:] = best_by_lower_bound(
+                found.action_values, found.visits, self._spreads()
+            )
+        return found
 
     def seed(self, random: np.random.Generator) -> None:
         """For a selection or a backup that draws."""
@@ -243,12 +253,24 @@ class BatchedSearch:
         return True
 
     def _run_until_decided(self, budget: Budget, most: int) -> tuple[int, bool]:
-        """On the clock, PUCT stops once no other move could catch up with the most visited."""
+        """On the clock, PUCT stops once no other move could catch up with its choice."""
         waves_run, is_over = self._run_waves(most)
-        edges = edges_of(self.tree, ROOT)
-        second, first = np.sort([0, *self.tree.tries[edges.start : edges.stop]])[-2:]
+        tree, edges = self.tree, edges_of(self.tree, ROOT)
+        tries, values = (each[edges.start : edges.stop] for each in (tree.tries, tree.value))
+        second, first = np.sort([0, *tries])[-2:]
         is_decided = first - second > self.done * budget.time_left_over_used()
+        if is_decided and self._by_lower_bound:
+            (best,) = best_by_lower_bound(values[None], tries[None], self._spreads()[:1])
+            is_decided = tries[best] == first
         return waves_run, is_over or bool(is_decided and self.settings.root == "puct")
+
+    def _spreads(self) -> NDArray[Any]:
+        """For each root, the range of the game's returns, or else of the values below it."""
+        low, high = self.model.bounds
+        if np.isfinite(high - low):
+            return np.full(self._roots, high - low)
+        spreads: NDArray[Any] = np.diff(self.tree.extremes[: self._roots, 0])[:, 0]
+        return spreads
 
     def _run_waves(self, most: int) -> tuple[int, bool]:
         """Returns how many ran, and whether the search is over. A budget counts whole waves, or

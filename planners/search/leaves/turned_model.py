@@ -37,10 +37,13 @@ class TurnedNetwork:
 
 
 class TurnedModel(RulesModel):
-    """A root is judged by every view, and each batch of leaves by one."""
+    """A root is judged by every view, and each batch of leaves by one.
 
-    def __init__(self, game: Game, network: Any) -> None:
-        design = network.design
+    `softening` is the temperature of the priors, at every node.
+    """
+
+    def __init__(self, game: Game, network: Any, softening: float = 1.0) -> None:
+        design, self._softening = network.design, softening
         self._network = TurnedNetwork(game, network, np.random.default_rng(0))
         reader = Reader(game.traits.observation_space, like=design.parts)
         super().__init__(
@@ -53,3 +56,9 @@ class TurnedModel(RulesModel):
             super().describe_roots(roots)
         finally:
             self._network.averages = False
+
+    def _take(self, priors: NDArray[Any], values: NDArray[Any]) -> None:
+        if self._softening != 1:
+            priors = priors ** (1 / self._softening)
+            priors /= priors.sum(axis=1, keepdims=True)
+        super()._take(priors, values)
