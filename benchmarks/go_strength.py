@@ -1,7 +1,7 @@
 """Go planners with komi 7.5: against opponents that we didn't write, and on one ladder.
 
-Colours alternate, and each pair of games starts with two random moves. The sides take turns on one
-core. Finished games are kept in --log, so a run can be resumed, or shared between two processes.
+Colours alternate, and each pair of games starts with --openings random moves. The sides take turns
+on one core. Finished games are kept in --log, so a run can be resumed, or shared by two processes.
 """
 
 import argparse
@@ -133,10 +133,10 @@ class Players(dict):
         return f"gtp:{commands[name]} --seed {number + 1}" if name in commands else self[name]
 
 
-def play(pair, number, players, size, log):
+def play(pair, number, players, size, openings, log):
     game = "go:max_moves=162" if OPENSPIEL in pair else f"go:board_size={size}"  # OpenSpiel's limit
     agents = [players.for_game(name, number) for name in pair]
-    match = Match(game, agents, games=1, first_game=number, openings=2)
+    match = Match(game, agents, games=1, first_game=number, openings=openings)
     result = match.play()
     (played,) = result.results
     entry = {
@@ -185,11 +185,13 @@ def main():
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)}; none just reports")
     parser.add_argument("--size", type=int, default=9, help="of the board")
     parser.add_argument("--games", type=int, help="at most so many for each pair")
-    parser.add_argument("--log", type=Path, help="by default runs/go_strength-SIZE.jsonl")
+    parser.add_argument("--openings", type=int, default=2, help="random moves; 0 for none")
+    parser.add_argument("--log", type=Path, help="by default runs/go_strength-SIZE-OPENINGS.jsonl")
     parser.add_argument("--pachi", metavar="COMMAND", help="starts Pachi, with its time settings")
     parser.add_argument("--backwards", action="store_true", help="for a second process")
     arguments = parser.parse_args()
-    arguments.log = arguments.log or Path(f"runs/go_strength-{arguments.size}.jsonl")
+    usual_log = Path(f"runs/go_strength-{arguments.size}-{arguments.openings}.jsonl")
+    arguments.log = arguments.log or usual_log
     rows = LARGE_BOARD_ROWS if arguments.size > 9 else ROWS
     if "openspiel" in arguments.rows and arguments.size != 9:
         parser.error("the row openspiel is for 9x9")
@@ -206,7 +208,7 @@ def main():
     players = Players(arguments.pachi)
     for pair, number in games[:: -1 if arguments.backwards else 1]:
         if number not in logged(arguments.log).get(pair, ()):
-            play(pair, number, players, arguments.size, arguments.log)
+            play(pair, number, players, arguments.size, arguments.openings, arguments.log)
     if pairs := logged(arguments.log):
         for pair, played in pairs.items():
             print(summary(pair, list(played.values())))
