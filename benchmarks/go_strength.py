@@ -58,7 +58,12 @@ LARGE_BOARD_ROWS = {
     "policy": [(POLICY, GNU_GO, 40)],
     "best": [(BEST, GNU_GO, 30)],
     "pachi": [(BEST, PACHI, 20)],
-    "ladder": [(POLICY, SUPERVISED, 40), (POLICY, MCTS, 20), (BY_VALUE, POLICY, 20)],
+    "ladder": [
+        (POLICY, SUPERVISED, 40),
+        (POLICY, MCTS, 20),
+        (BY_VALUE, POLICY, 20),
+        (BEST, BY_VALUE, 20),
+    ],
 }
 POINTS = {"win": 1, "draw": 0.5, "loss": 0}
 

@@ -35,10 +35,12 @@ class Exported(torch.nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, planes, masks):
-        latents = self.network.encoder([planes])
+    def forward(self, planes, komi_input, komi, masks):
+        latents = self.network.encoder([planes, komi_input])
         maps, numbers = self.network.head(latents)
-        values = (numbers + self.network.area_head(latents)[1])[:, 0].tanh()
+        areas, lead = self.network.area_head(latents)
+        points = areas.sum(dim=1, keepdim=True) + komi
+        values = (numbers + lead + points / latents.shape[1])[:, 0].tanh()
         return maps[:, 0].masked_fill(masks == 0, -1e30).softmax(dim=-1), values
 
 
@@ -46,15 +48,21 @@ def by_onnx(network, seen, masks):
     """`evaluate` through ONNX Runtime, for batches of the size of this one."""
     import onnxruntime
 
-    model, examples = io.BytesIO(), tuple(map(torch.from_numpy, (features.expand(seen), masks)))
+    def inputs(observations, masks):
+        komi = network.movers_komi(observations, None).astype(np.float32)
+        planes = features.expand(observations[0])
+        return {"planes": planes, "input": network.komi_input(komi), "komi": komi, "masks": masks}
+
+    model, example = io.BytesIO(), inputs([seen], masks)
+    tensors = tuple(map(torch.from_numpy, example.values()))
     with eager(True), torch.no_grad(), warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(Exported(network), examples, model, input_names=["x", "m"], dynamo=False)
+        torch.onnx.export(Exported(network), tensors, model, input_names=[*example], dynamo=False)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model.getvalue(), options, ["CPUExecutionProvider"])
 
     def evaluate(observations, masks):
-        return session.run(None, {"x": features.expand(observations[0]), "m": masks})
+        return session.run(None, inputs(observations, masks))
 
     for theirs, ours in zip(evaluate([seen], masks), network.evaluate([seen], masks), strict=True):
         np.testing.assert_allclose(theirs, ours, atol=1e-4)
@@ -63,7 +71,9 @@ def by_onnx(network, seen, masks):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--checkpoint", help="an alphago run, in place of the shipped one")
+    parser.add_argument(
+        "--checkpoint", help="an alphago run with any_size, in place of the shipped one"
+    )
     checkpoint = parser.parse_args().checkpoint
     player, positions = AlphaGo(checkpoint=checkpoint, simulations=0, temperature=1, seed=0), []
     while len(positions) < POSITIONS:
