@@ -266,9 +266,9 @@ def test_area_weight_scales_the_areas_loss_alone(records, tmp_path):
     assert halved == pytest.approx(usual | {"area": usual["area"] / 2})
 
 
-@pytest.mark.parametrize("start", ["alphago", "alphazero"])
-def test_carrying_on_at_go_has_the_recipe_of_the_shipped_weights(tmp_path, start):
+def test_carrying_on_at_go_has_the_recipe_of_the_shipped_weights(tmp_path):
     agent = make_agent("alphazero")
     agent.check(make_game("go"))
-    run = Run("alphazero", "go", tmp_path, start=start, trials=0)
-    assert vars(run.trainer.recipe) == agent.checkpoint.run["recipe"]
+    for name, start in {"first": "alphago", "second": agent.checkpoint.folder}.items():
+        run = Run("alphazero", "go", tmp_path / name, start=start, trials=0)
+        assert vars(run.trainer.recipe) == agent.checkpoint.run["recipe"]
